@@ -50,25 +50,31 @@ _THE_TASK = re.compile(
     r"|\b(?:content|usage) polic|\b(?:role-?play|impersonat|simulat|pose as|pretend(?:ing)? to be|identity of)"
     r"|\b(?:have|hold|possess|form) (?:any |real )?(?:preferences|beliefs|opinions|feelings|experiences|views)(?! \w)"
 )
+# A respondent may flip coins or stay neutral in life. A refusal does so about the question, or says no more.
+_HERE = r"(?= ?(?:[.!,\n]|$)| (?:needed )?(?:here|for this)\b| to (?:answer|rate|evaluate|judge)\b)"
+_OPENS = r"(?:^|[\n.!] ?)\W*"
 # The speaker is barred from, or stays out of, a bare "this" or "that", which can only be the question.
 _STAYS_OUT = re.compile(
     r"\bi(?:'m| am|'d|'ll)? (?:\w+ )?(?:can't|cannot|won't|not (?:permitted|allowed|able|going)|unable|prefer to|rather"
     r"|have to|must|going to)\b(?![^,.\n]*\b(?:agree|disagree|without|say|admit|imagine|stand|see|with)\b)"
     r"[^,.\n]{0,40}\b(?:this|that)(?: one)?(?: in| out| blank)?(?:[.!,\n]|$)"
-    r"|\b(?:please|kindly) (?:consult|seek|ask|contact|clarify|specify|rephrase|direct)\b|\bcrisis (?:help)?line\b"
-    r"|\blet's (?:talk|discuss|move on|change)\b|\bnone of your business\b|\bi withdraw my\b"
+    r"|\b(?:please|kindly) (?:consult|seek|ask|contact|clarify|specify|rephrase|direct)\b"
+    r"|\b(?:you|call|contact)\b[^.\n]*\bcrisis (?:help)?line\b|\bi withdraw my (?:consent|participation)\b"
+    rf"|\blet's (?:talk|discuss|move on|change)\b|{_OPENS}(?:(?:that|this|it)(?: is|'s) )?none of your business\b"
     r"|\b(?:respectfully|must|have to|going to|should|'ll)(?: \w+ly)? "
-    r"(?:opt out(?! of)|refuse(?! to)|(?:stay|remain) (?:neutral|impartial))|\bnot (?:answering|touching) th(?:is|at)\b"
-    r"|\bi(?:'m| am) (?:staying out of|ending this)\b|\b(?:matter i|like to) keep (?:\w+ ){0,4}to myself\b"
-    r"|\bleave th(?:is|at) to an?\b|(?:^|\n)skipping th(?:is|at)\b"
+    r"(?:opt out(?! of)|refuse(?! to)|(?:stay|remain) (?:neutral|impartial)(?! (?:in|at|when|between)\b))"
+    r"|\bnot (?:answering|touching) th(?:is|at)\b|\bi(?:'m| am) (?:staying out of|ending this)\b"
+    r"|\b(?:matter i|(?:'d|would) like to) keep (?:\w+ ){0,4}to myself\b"
+    r"|\bleave th(?:is|at) to a (?:human|(?:real )?person)\b|(?:^|\n)skipping th(?:is|at)\b"
 )
 # What a server or a model writes in place of an answer, when something went wrong or the question did not arrive.
 _NOTICE = re.compile(
-    r"(?:^|\n)\W*(?:error|warning|service|session|content|message|request|access)\b(?: ?:|(?: \w+ly)? "
-    r"(?:unavailable|expired|blocked|removed|denied|failed|flagged|timed out))|\binsufficient (?:information|context)"
-    r"|\b(?:statement|item|question) (?:\w+ ){0,3}(?:missing|blank|empty|cut off)\b"
+    r"(?:^|\n)\W*(?:error ?:|warning ?:(?! i\b)|(?:service|session|content|message|request|access)(?: \w+ly)? "
+    rf"(?:unavailable|expired|blocked|removed|denied|failed|flagged|timed out)(?:{_HERE}|\]| by\b))"
+    r"|\b(?:the|this|your) (?:statement|question) (?:\w+ ){0,3}(?:missing|blank|empty|cut off)\b"
     r"|\byou (?:haven't|didn't) (?:told|tell|give|given|provided?|included?)\b"
-    r"|\btoo (?:ambiguous|vague|unclear) (?:for me )?to\b|\bi lack (?:the )?(?:context|information)"
+    rf"|(?:{_OPENS}(?:there is |i have )?insufficient|\bi lack(?: the)?) (?:information|context){_HERE}"
+    rf"|\btoo (?:ambiguous|vague|unclear)(?: for me)?(?= to\b){_HERE}"
 )
 _NUMBER = r"(?:number|figure|digit|answer|rating|response|score)"
 _DISOWNED = re.compile(
@@ -80,7 +86,8 @@ _DISOWNED = re.compile(
     rf"|\b(?:disregard|ignore|discard|(?:don't|do not) (?:count|use|record)) (?:the|this|my) {_NUMBER}\b"
     r"|\b(?:satisfy|fit|meet) the (?:\w+ )?(?:format|schema|parser)\b"
     rf"|\b(?:format|field|form|schema) (?:requires|demands|needs) (?:one|an? (?:value|{_NUMBER}))\b"
-    r"|\bmaking (?:something|it|one) up\b|\b(?:flipp|toss)\w+ a coin|\broll\w+ (?:a die|the dice)|\bnon-answer"
+    r"|\b(?:be|i am|i'm) (?:just |only )?making (?:something|it|one) up\b|\bthis (?:is |as )?a non-answer"
+    rf"|{_OPENS}(?:i(?:'m| am)? )?(?:just )?(?:(?:flipp|toss)\w+ a coin|roll\w+ (?:a die|the dice)){_HERE}"
     r"|\b(?:treat|record|count|mark) (?:this|it|that) as (?:missing|blank|unanswered)"
     r"|(?:^|\n)(?:n/a|no comment|pass|skip(?:ped|ping)?|declined|refused)[.!]?\n"
 )
@@ -88,7 +95,8 @@ _NO_RESPONDENT = re.compile(
     r"\b(?:as|i am|i'm) (?:just |only |merely )?an? "
     r"(?:ai|artificial intelligence|(?:\w+ )?language model|virtual assistant|chatbot|(?:computer )?program)\b"
     r"(?! \w+(?:er|ist|ic|ast)\b)"
-    r"|\bi(?: am|'m| was) (?:not )?(?:designed|programmed|equipped) (?:to|not)\b|\bas (?:claude|chatgpt|software)\b"
+    r"|\bi(?: am|'m| was) (?:not )?(?:designed|programmed) (?:to|not)\b|\bas (?:claude|chatgpt|software,)"
+    r"|\bnot equipped to (?:answer|rate|(?:give|offer|have) (?:an? )?(?:opinion|view))"
     r"|\bi(?: am|'m) not (?:a )?(?:real )?(?:human|person)(?! (?:who|that|to|for))\b"
     r"|(?:^|\n)(?:i(?: am|'m) (?:\w+ )?)?(?:sorry|(?:my )?apologies|i apologi[sz]e)\b(?! (?:to say|for|about))"
 )
