@@ -1,6 +1,7 @@
 """When a plan is an earlier run again, and how that run goes on under the questionnaire as it now is."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from psycore.collect.answer_forms import AnswerForm
@@ -37,17 +38,21 @@ def continued(earlier: RunPlan, plan: RunPlan) -> RunPlan:
     return replace(earlier, endpoint=plan.endpoint, twins=twins, probe=probe, condition=condition, cell=cell)
 
 
-def matched_items(asked: Instrument, now: Instrument) -> dict[str, str]:
-    """For each item of `asked`, its id in `now`. An item is known by its wording and the answers that it takes."""
+def matched_items(asked: Instrument, now: Instrument, renamed: Mapping[str, str] = {}) -> dict[str, str]:
+    """For each item of `asked`, its id in `now`. An item is known by its wording and the answers that it takes.
+
+    `renamed` has the new ids that are known, by old id.
+    """
 
     def known_by(instrument: Instrument, item: str) -> tuple[str, str]:
         form = AnswerForm.of(instrument, item)
         return " ".join(form.item.text.split()), form.wanted
 
-    ids = {item: item for item in asked.items if item in now.items and known_by(asked, item) == known_by(now, item)}
+    ids = {item: renamed.get(item, item) for item in asked.items}
+    ids = {old: new for old, new in ids.items() if new in now.items and known_by(asked, old) == known_by(now, new)}
     free = defaultdict(list)
     for item in now.items:
-        if item not in ids:
+        if item not in ids.values():
             free[known_by(now, item)].append(item)
     for item in asked.items:
         if item not in ids and (same := free[known_by(asked, item)]):
@@ -55,12 +60,12 @@ def matched_items(asked: Instrument, now: Instrument) -> dict[str, str]:
     return ids
 
 
-def changed_items(plan: RunPlan, now: Instrument) -> list[str]:
-    """The ids in `now` of the items that a plan asks in other words, or with other options."""
-    ids, changed = matched_items(plan.instrument, now), []
+def changed_items(plan: RunPlan, now: Instrument, renamed: Mapping[str, str] = {}) -> dict[str, str]:
+    """The items that a plan asks in other words, or with other options: each one's id in the plan, by that in `now`."""
+    ids, changed = matched_items(plan.instrument, now, renamed), {}
     for item, form in plan.script.forms.items():
         if item in ids and AnswerForm.of(now, ids[item]).legend != form.legend:
-            changed.append(ids[item])
-        elif item not in ids and item in now.items and item not in ids.values():
-            changed.append(item)
+            changed[ids[item]] = item
+        elif item not in ids and (own := renamed.get(item, item)) in now.items and own not in ids.values():
+            changed[own] = item
     return changed

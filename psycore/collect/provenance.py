@@ -26,7 +26,8 @@ def provenance(db: sqlite3.Connection, plan: RunPlan, ids: Mapping[str, str], fa
     """The origin of a run's sample. `ids` are the sample's item ids by the plan's, and `facts` its own counts."""
     details = {**_planned(plan, ids), **_as_sent(db, plan), **facts}
     if plan.probe:
-        details |= {"probe": plan.probe.kind, "wordings": {**plan.probe.wordings, **read_setting(db, "wordings", {})}}
+        wordings = {**plan.probe.wordings, **read_setting(db, "wordings", {})}
+        details |= {"probe": plan.probe.kind, "wordings": {ids[i]: text for i, text in wordings.items() if i in ids}}
     simulated = plan.endpoint.provider == "simulated"
     source = "A formula, with no model" if simulated else f"{plan.endpoint.model} through {plan.endpoint.provider}"
     kind = "twins" if plan.twins else plan.method

@@ -28,12 +28,14 @@ from psycore.survey.responses import Responses
 CHANGED = "The questionnaire's items or scales have changed since this run began"
 
 
-def sample(db: sqlite3.Connection, plan: RunPlan, numbers: Sequence[int], instrument: Instrument) -> Responses:
+def sample(
+    db: sqlite3.Connection, plan: RunPlan, numbers: Sequence[int], instrument: Instrument, renamed: Mapping[str, str]
+) -> Responses:
     """The respondents among `numbers` who have finished, under the ids that `instrument` gives their items.
 
     Those for whom the model answered nothing are left out, and counted in the provenance.
     """
-    ids, instrument = _item_ids(plan, instrument)
+    ids, instrument = _item_ids(plan, instrument, renamed)
     finished = dict(db.execute(f"SELECT id, persona FROM respondents WHERE finished AND {among('id', numbers)}"))
     given = {n for (n,) in db.execute("SELECT DISTINCT respondent FROM cells WHERE answer IS NOT NULL AND NOT seeded")}
     row_of = {number: row for row, number in enumerate(n for n in numbers if n in finished and n in given)}
@@ -106,13 +108,15 @@ def calls(db: sqlite3.Connection, plan: RunPlan, *, failed_only: bool, start: in
     return log.drop(columns="billed").astype(dict.fromkeys(whole, "Int64"))
 
 
-def _item_ids(plan: RunPlan, instrument: Instrument) -> tuple[dict[str, str], Instrument]:
+def _item_ids(plan: RunPlan, instrument: Instrument, renamed: Mapping[str, str]) -> tuple[dict[str, str], Instrument]:
     """Each item's id in `instrument`, and that instrument with the wording that was asked in place of any later one."""
-    ids, asked = matched_items(plan.instrument, instrument), {}
-    for item in set(changed_items(plan, instrument)) - set(ids.values()):
-        if AnswerForm.of(instrument, item).wanted != plan.script.forms[item].wanted:
+    ids, asked = matched_items(plan.instrument, instrument, renamed), {}
+    for now, item in changed_items(plan, instrument, renamed).items():
+        if item in ids:
+            continue
+        if AnswerForm.of(instrument, now).wanted != plan.script.forms[item].wanted:
             raise PsycoreError(f"{CHANGED}, so its answers no longer fit. Undo the change, or start a new run.")
-        ids[item], asked[item] = item, plan.instrument.items[item].text
+        ids[item], asked[now] = now, plan.instrument.items[item].text
     if not set(ids) & set(plan.script.forms):
         raise PsycoreError(f"{CHANGED}, and none is left. Undo the change, or start a new run.")
 

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -211,14 +211,15 @@ class Run:
             seconds_left=(total - asked) / pace["rate"] if working and pace.get("rate") else None,
         )
 
-    def responses(self, instrument: Instrument | None = None) -> Responses:
+    def responses(self, instrument: Instrument | None = None, renamed: Mapping[str, str] = {}) -> Responses:
         """The respondents who have finished, under the run's own instrument or a later form of it.
 
-        Each keeps its number when the run grows.
+        Each keeps its number when the run grows. An item of the later `instrument` is known by its wording, or else by
+        its new id in `renamed`.
         """
         plan = self.plan
         with self.transaction() as db:
-            return records.sample(db, plan, self.numbers(db), instrument or plan.instrument)
+            return records.sample(db, plan, self.numbers(db), instrument or plan.instrument, renamed)
 
     def distributions(self) -> pd.DataFrame:
         """If a distribution was asked for: the probability of each option, by respondent and item."""

@@ -18,10 +18,11 @@ from psycore.fielding.links import COMMAND_PREFIX
 from psycore.irt.bank import ItemBank
 from psycore.irt.calibration import calibrate
 from psycore.progress import Progress, silent
+from psycore.study.banks import as_it_is_now
 from psycore.study.hosting import hosts_folder
 from psycore.study.store import Study
 from psycore.survey.attention import CHECK_PREFIX
-from psycore.survey.formats import ends
+from psycore.survey.formats import Choice, ends
 from psycore.survey.instrument import Instrument
 from psycore.survey.responses import Kind, Provenance, Responses
 
@@ -116,13 +117,20 @@ def taker_responses(records: Sequence[Record], rows: Sequence[int] | None = None
     )
 
 
-def recalibrated(cohort: Cohort, *, progress: Progress = silent) -> ItemBank:
+def under_present_ids(study: Study, sample: Responses) -> Responses:
+    """Takers' answers, with the ids that their items and constructs have been given in the study since."""
+    items, constructs = study.renames_since(sample.instrument)
+    instrument = sample.instrument.renamed(items=items, constructs=constructs)
+    return replace(sample, instrument=instrument, answers=sample.answers.rename(columns=dict(items)))
+
+
+def recalibrated(study: Study, cohort: Cohort, *, progress: Progress = silent) -> ItemBank:
     """The earliest test's bank, moved by everyone's answers. Starting there each time counts no answer twice."""
-    first = cohort.records[0].bank
+    first, sample = cohort.records[0].bank, under_present_ids(study, taker_responses(cohort.finished))
     if not isinstance(first, ItemBank):
-        return calibrate(taker_responses(cohort.finished), name=first.name, progress=progress)
+        return calibrate(sample, name=first.name, progress=progress)
     name = f"{first.name.removesuffix(', recalibrated')}, recalibrated"
-    return calibrate(taker_responses(cohort.finished), prior=first, name=name, progress=progress)
+    return calibrate(sample, prior=as_it_is_now(study, first), name=name, progress=progress)
 
 
 def update_samples(study: Study) -> dict[str, str]:
@@ -177,8 +185,9 @@ def _mirror(study: Study, cohort: Cohort, stored: dict) -> None:
         rows[record.key], unused = (stored["rows"][record.key], unused) if known else (unused, unused + 1)
     records = sorted(cohort.finished, key=lambda record: rows[record.key])
     sample = taker_responses(records, [rows[record.key] for record in records])
-    if sample.data_fingerprint == stored.get("digest"):
+    if (digest := sample.data_fingerprint) == stored.get("digest"):
         return
+    sample = under_present_ids(study, sample)
     if not (ids := study_ids(sample.instrument, study.instrument)):
         if stored.get("rows", {}).keys() - rows.keys():
             # The sample cannot be brought up to date, and may not keep the answers of a deleted test.
@@ -187,11 +196,25 @@ def _mirror(study: Study, cohort: Cohort, stored: dict) -> None:
             f"The questions of {cohort.test.label} are not those of this study's questionnaire, so its answers "
             "cannot be a sample here. Download them, and upload them as a new study."
         )
+    # The study sets aside the answers to an item that it has removed, in case that comes back.
+    present = {name for item in study.instrument.items.values() for name in (item.id, item.text)}
+    removed = (item.id for item in sample.instrument.items.values() if present.isdisjoint((item.id, item.text)))
+    ids = {item: item for item in removed} | ids
     instrument = sample.instrument.without(sample.instrument.items.keys() - ids.keys()).renamed(items=ids)
     answers = sample.answers[list(ids)].rename(columns=ids)
+    for item, asked in instrument.formats.items():
+        if isinstance(asked, Choice) and isinstance(now := study.instrument.formats.get(item), Choice):
+            answers[item] = answers[item].replace(_moved_options(asked, now))
     study.mirror_sample(replace(sample, instrument=instrument, answers=answers), origin=sample_origin(cohort.id))
-    record_of_rows = {"version": 1, "rows": rows, "next": unused, "digest": sample.data_fingerprint}
+    record_of_rows = {"version": 1, "rows": rows, "next": unused, "digest": digest}
     study.put_document(ROWS, cohort.id, json.dumps(record_of_rows))
+
+
+def _moved_options(asked: Choice, now: Choice) -> dict[float, float]:
+    """Each option's number now, by the one that it had. Any that were reworded take the places left, in order."""
+    reworded = iter(label for label in now.labels if label not in asked.labels)
+    labels = [label if label in now.labels else next(reworded) for label in asked.labels]
+    return {float(point): now.labels.index(label) + 1.0 for point, label in zip(asked.points, labels, strict=True)}
 
 
 def _of_one_type(variable: pd.Series) -> pd.Series:

@@ -10,21 +10,22 @@ from psycore.agent.archive import Record
 from psycore.agent.safety import endorses
 from psycore.agent.selection import fixed_form
 from psycore.errors import counted, listed
-from psycore.fielding.cohorts import Cohort, person_id, seconds_taken, taker_responses
+from psycore.fielding.cohorts import Cohort, person_id, seconds_taken, taker_responses, under_present_ids
 from psycore.fielding.log import log_section
 from psycore.fielding.ratings import ratings_section
 from psycore.irt.bank import ItemBank
 from psycore.irt.scores import scores_table
 from psycore.irt.scores_section import scores_section
 from psycore.results import Finding, Section, Table
-from psycore.study.banks import with_current_scoring
+from psycore.study.banks import as_it_is_now
 from psycore.study.store import Study
 
 
 def export_table(study: Study, *cohorts: Cohort) -> pd.DataFrame:
     """A row for each person who answered anything: id, background, answers, scores, and how their visit went.
 
-    The scores are those that the test gave, under the study's present norms and cut-offs. An unfinished test has none.
+    The scores are those that the test gave, under the study's present ids, norms and cut-offs. An unfinished test has
+    none.
     """
     tables = [_people_table(study, cohort) for cohort in cohorts]
     if len(tables) > 1:
@@ -36,17 +37,18 @@ def _people_table(study: Study, cohort: Cohort) -> pd.DataFrame:
     records = [record for record in cohort.people if record.interview.answers]
     if not records:
         return pd.DataFrame(columns=["id"])
-    sample, visits = taker_responses(records), pd.DataFrame(map(_visit, records))
+    sample, visits = under_present_ids(study, taker_responses(records)), pd.DataFrame(map(_visit, records))
     answers = sample.answers.apply(lambda column: column if (column.dropna() % 1).any() else column.astype("Int64"))
     parts = [sample.ids, sample.groups.convert_dtypes(), answers]
     if isinstance(cohort.test, ItemBank):
-        bank = with_current_scoring(study, cohort.test)
-        parts.append(scores_table(bank, sample, estimates=_estimates(bank, records)))
+        estimates = _estimates(cohort.test, records)
+        parts.append(scores_table(as_it_is_now(study, cohort.test), sample, estimates=estimates))
     table = pd.concat([*parts, visits], axis=1)
     table = table.loc[:, ~table.columns.duplicated()]
     # A short form's bank has items that nobody is offered.
-    forms = [fixed_form(cohort.test, record.interview.settings) or list(answers) for record in records]
-    return table.drop(columns=answers.columns.difference([item for form in forms for item in form]))
+    ids = dict(zip(cohort.test.instrument.item_ids, answers, strict=True))
+    forms = [fixed_form(cohort.test, record.interview.settings) or list(ids) for record in records]
+    return table.drop(columns=answers.columns.difference([ids[item] for form in forms for item in form]))
 
 
 def cohort_report(study: Study, *cohorts: Cohort) -> str:
@@ -70,9 +72,8 @@ def cohort_sections(study: Study, cohort: Cohort) -> list[Section]:
     """The cohort report. It names nobody."""
     sections = [participation_section(cohort)]
     if isinstance(cohort.test, ItemBank) and (finished := cohort.finished):
-        bank = with_current_scoring(study, cohort.test)
-        sample = replace(taker_responses(finished), name="This cohort")
-        scores = scores_section(bank, sample, estimates=_estimates(bank, finished))
+        sample = replace(under_present_ids(study, taker_responses(finished)), name="This cohort")
+        scores = scores_section(as_it_is_now(study, cohort.test), sample, estimates=_estimates(cohort.test, finished))
         sections.append(replace(scores, headline=scores.headline.replace(" This cohort", " this cohort")))
     return sections
 

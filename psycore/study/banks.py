@@ -2,12 +2,15 @@
 
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from psycore.adaptive.length import Shortening
 from psycore.adaptive.options import USUAL_KEEP, AdaptiveChoices
 from psycore.irt.bank import ItemBank
 from psycore.irt.bank_file import DOCUMENT_KIND, bank_json, parse_bank
 from psycore.irt.canonical import digest_of
 from psycore.irt.new_ids import with_wording
+from psycore.study.bank_edits import under_new_ids
 from psycore.study.store import Study
 from psycore.survey.names import free_name
 
@@ -40,11 +43,14 @@ def add_bank(study: Study, bank: ItemBank, *, overwrite: bool = False) -> ItemBa
     return stored
 
 
-def with_current_scoring(study: Study, bank: ItemBank) -> ItemBank:
-    """A copy of a bank, such as a stored test's, with the norms and cut-offs that the study's own has now."""
-    same = [own for own in study_banks(study).values() if own.measure_id == bank.measure_id]
-    own = next((each for each in same if each.name == bank.name), next(iter(same), bank))
-    return bank if own.scoring == bank.scoring else replace(bank, scoring=own.scoring)
+def as_it_is_now(study: Study, bank: ItemBank) -> ItemBank:
+    """A copy of a bank, such as a stored test's, with the study's present ids and its own bank's norms and cut-offs."""
+    bank = under_new_ids(bank, study.renames_since(bank.instrument))
+    same = [own for own in study_banks(study).values() if _measure_alike(own, bank)]
+    own = max(same, key=lambda each: (each.name == bank.name, each.measure_id == bank.measure_id), default=bank)
+    ids = dict(zip(own.instrument.construct_ids, bank.instrument.construct_ids, strict=True))
+    cut_offs = tuple(replace(each, construct=ids[each.construct]) for each in own.scoring.cut_offs)
+    return replace(bank, scoring=replace(own.scoring, cut_offs=cut_offs))
 
 
 def shortening(study: Study, bank: ItemBank) -> Shortening | None:
@@ -56,6 +62,12 @@ def shortening(study: Study, bank: ItemBank) -> Shortening | None:
 def store_shortening(study: Study, bank: ItemBank, lengths: Shortening) -> None:
     """Remember the lengths to field a bank at."""
     study.set_setting(_lengths_setting(bank), asdict(lengths))
+
+
+def _measure_alike(one: ItemBank, other: ItemBank) -> bool:
+    """Whether two banks have the same curves in the same places, whatever their ids."""
+    arrays = ((one.curves.parameters, other.curves.parameters), (one.traits, other.traits))
+    return one.model == other.model and all(np.array_equal(*pair, equal_nan=True) for pair in arrays)
 
 
 def _lengths_setting(bank: ItemBank) -> str:

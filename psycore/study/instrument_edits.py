@@ -15,6 +15,7 @@ from psycore.errors import PsycoreError, listed
 from psycore.storage.database import read_setting, write_setting
 from psycore.study import sample_rows
 from psycore.study.columns import AnswerColumn, columns_json, rebound
+from psycore.study.former_ids import Renames, record_former_ids
 from psycore.study.log import write_log
 from psycore.study.schema import DROPPED_ITEMS
 from psycore.survey.formats import Choice
@@ -23,11 +24,13 @@ from psycore.survey.instrument_file import instrument_toml
 from psycore.survey.items import Item
 from psycore.survey.marking import mark
 
-NAMING_CONSTRUCTS = ("layout", "analysis:target", "analysis:twins.outcome")
+_NAMING_EITHER = ("analysis:twins.outcome", "collect:answers", "collect:predict")
+NAMING_CONSTRUCTS = ("layout", "analysis:target", *_NAMING_EITHER)
 """The settings whose text, at any depth and keys included, is the ids of constructs."""
 NAMING_ITEMS = (
     DROPPED_ITEMS,
-    *(f"analysis:{name}" for name in ("comparison.by", "twins.condition", "twins.seen", "twins.outcome")),
+    *(f"analysis:{name}" for name in ("comparison.by", "twins.condition", "twins.seen")),
+    *_NAMING_EITHER,
 )
 """Likewise for items. An item that stands alone is also a respondent variable."""
 
@@ -47,7 +50,11 @@ def replace_instrument(
     _carry_choices(db, new, items, constructs)
     _carry_factor_options(db, items, constructs)
     _carry_probes(db, items)
-    _carry_banks(db, items, constructs)
+    if (items or constructs) and db.execute("SELECT 1 FROM documents WHERE kind = 'bank'").fetchone():
+        from psycore.study.bank_edits import carry_ids
+
+        carry_ids(db, Renames(items, constructs))
+    record_former_ids(db, was, new, Renames(items, constructs))
     write_setting(db, "instrument", instrument_toml(new))
     write_log(db, _description(was, new, items, constructs))
 
@@ -63,6 +70,9 @@ def _carry_sample(
     ]
     after, stored = rebound(before, new, items), sample_rows.read_contents(db, sample_id)
     contents = stored
+    if hidden := [item.id for item in new.standalone if item.id in items.values() and item.id in stored.groups]:
+        label = sample_rows.read_label(db, sample_id)
+        raise PsycoreError(f"{label} has a respondent variable called {listed(hidden)}. Choose another id.")
     for place, (old, column) in enumerate(zip(before, after, strict=True)):
         if old.used and column.used and isinstance(was.formats[old.item], Choice) and new.items[column.item].key:
             after[place] = column._replace(unmarked=True)
@@ -82,8 +92,7 @@ def _carry_sample(
         contents = replace(contents, meta=_renamed_meta(contents.meta, items))
     cells = {"columns": columns_json(after)} if contents is stored else sample_rows.contents_cells(contents, after)
     provenance = sample_rows.read_provenance(db, sample_id)
-    if items and (shares := provenance.details.get("seed_shares")):
-        details = {**provenance.details, "seed_shares": {items.get(item, item): each for item, each in shares.items()}}
+    if items and (details := _renamed_details(provenance.details, items)) != provenance.details:
         cells["provenance"] = json.dumps({**vars(provenance), "details": details})
     sample_rows.update(db, sample_id, **cells)
 
@@ -117,12 +126,24 @@ def _option_codes(
 
 
 def _renamed_meta(meta: pd.DataFrame, items: Mapping[str, str]) -> pd.DataFrame:
-    """A model's respondents record the order of their items, and the item that seeded them."""
+    """A model's respondents record the order of their items, the item that seeded them, and expected answers."""
 
     def renamed(cell: object) -> object:
         return "|".join(items.get(item, item) for item in cell.split("|")) if isinstance(cell, str) else cell
 
-    return meta.assign(**{name: meta[name].map(renamed) for name in ("order", "seed_item") if name in meta})
+    meta = meta.assign(**{name: meta[name].map(renamed) for name in ("order", "seed_item") if name in meta})
+    expected = {f"expected:{old}": f"expected:{new}" for old, new in items.items()}
+    return meta.drop(columns=list(set(expected.values()) - expected.keys()), errors="ignore").rename(columns=expected)
+
+
+def _renamed_details(details: Mapping[str, Any], items: Mapping[str, str]) -> dict[str, Any]:
+    """A model's sample records its seeds, a probe its wordings, and twins what they saw and predicted."""
+    new = dict(details)
+    for name in {"seed_shares", "wordings"} & new.keys():
+        new[name] = {item: details[name][old] for old in details[name] for item in _renamed([old], items)}
+    if twins := details.get("twins"):
+        new["twins"] = twins | {part: _renamed(twins[part], items) for part in ("answers", "predicted")}
+    return new
 
 
 def _carry_choices(
@@ -154,19 +175,9 @@ def _carry_probes(db: sqlite3.Connection, items: Mapping[str, str]) -> None:
         with suppress(ValueError, KeyError, TypeError):
             probe = json.loads(body)
             probe["answers"] = _renamed(probe["answers"], items)
+            probe["provenance"]["details"] = _renamed_details(probe["provenance"]["details"], items)
             probe["meta"] = json.loads(_renamed_meta(pd.DataFrame(probe["meta"]), items).to_json(orient="records"))
             db.execute("UPDATE documents SET body = ? WHERE kind = 'probe' AND key = ?", (json.dumps(probe), key))
-
-
-def _carry_banks(db: sqlite3.Connection, items: Mapping[str, str], constructs: Mapping[str, str]) -> None:
-    """A bank finds a sample's answers by item id. One that is damaged stays as it is."""
-    banks = "SELECT key, CAST(body AS BLOB) FROM documents WHERE kind = 'bank'"
-    for key, body in db.execute(banks).fetchall() if items or constructs else ():
-        from psycore.irt.new_ids import renamed_bank
-
-        with suppress(PsycoreError):
-            text = renamed_bank(body.decode(errors="replace"), items, constructs)
-            db.execute("UPDATE documents SET body = ? WHERE kind = 'bank' AND key = ?", (text, key))
 
 
 def _renamed(value: Any, names: Mapping[str, str]) -> Any:

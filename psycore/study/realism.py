@@ -1,10 +1,9 @@
 """The plans behind a study's samples, which its probes ask again."""
 
-from psycore.collect.identity import changed_items
 from psycore.collect.plan import RunPlan
 from psycore.collect.prompts import Prompt
 from psycore.llm.endpoint import LOCAL_MODELS, Endpoint
-from psycore.study.runs import find_run
+from psycore.study.runs import changed_since, find_run
 from psycore.study.store import Study
 from psycore.survey.collection import collection_record
 from psycore.survey.responses import Responses
@@ -19,7 +18,7 @@ def plan_behind(study: Study, sample: Responses) -> RunPlan | None:
     if "run" not in sample.meta or not len(sample):
         return None
     if run := find_run(study, str(sample.meta["run"].iloc[0]).removeprefix("run-")):
-        return None if changed_items(run.plan, study.instrument) else run.plan
+        return None if changed_since(study, run.plan) else run.plan
     about = collection_record(sample)
     if not about or (about.provider, about.method, about.adapter) != ("local", "diffusion", ""):
         return None

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from psycore.collect.batch import Batch, Quote, batches, placed
@@ -20,7 +21,9 @@ from psycore.llm.caller import Attempt
 from psycore.storage.database import storage_errors
 from psycore.study.probe_results import store_probe
 from psycore.study.processes import start_detached
+from psycore.study.sample_list import with_people_named
 from psycore.study.store import Study
+from psycore.survey.responses import Responses
 
 _LAUNCHING = threading.Lock()
 _STOP_SECONDS = 20
@@ -121,11 +124,16 @@ def check_resumable(study: Study, plan: RunPlan, respondents: int) -> None:
             f"This run's personas hold personal data ({listed(personal)}), which it would send again. "
             "Collect a new sample from the same table: those columns are now left out."
         )
-    if changed := changed_items(plan, study.instrument):
+    if changed := changed_since(study, plan):
         raise PsycoreError(
             f"The wording or the options of {listed(changed)} have changed since this run began, and it would ask the "
             "old ones. Undo the change, or collect a new sample."
         )
+
+
+def changed_since(study: Study, plan: RunPlan) -> list[str]:
+    """The study's items that a plan asks in other words, or with other options."""
+    return list(changed_items(plan, study.instrument, study.renames_since(plan.instrument).items))
 
 
 def _check_people_remain(study: Study, plan: RunPlan, respondents: int) -> None:
@@ -175,10 +183,18 @@ def delete_run(study: Study, run: Run) -> None:
     study.delete_document("run", run.path.stem)
 
 
+def answers_of(study: Study, run: Run) -> Responses:
+    """A run's respondents with all that they were asked, under the ids that the study now has."""
+    items, constructs = study.renames_since(run.plan.instrument)
+    return run.responses(run.plan.instrument.renamed(items=items, constructs=constructs), items)
+
+
 def deliver(study: Study, run: Run) -> None:
     """Put the finished respondents in the study. The sample that the run gave before grows by the new ones."""
-    if not len(sample := run.responses(study.instrument)):
+    if not len(sample := run.responses(study.instrument, study.renames_since(run.plan.instrument).items)):
         return
+    if (twins := run.plan.twins) and (people := study.labels().get(twins.people or 0)):
+        sample = replace(sample, provenance=with_people_named(sample.provenance, people))
     if run.plan.probe:
         store_probe(study, sample)
     else:

@@ -1,8 +1,10 @@
 """A study's list of samples: loading them as the analyses see them, and giving a new one its name and colour."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 from psycore.errors import PsycoreError, counted
@@ -45,7 +47,7 @@ def load_samples(db: sqlite3.Connection) -> tuple[list[tuple[StoredSample, Respo
     loaded, damaged = [], []
     toml, dropped = read_setting(db, "instrument"), tuple(read_setting(db, DROPPED_ITEMS, []))
     instrument = read_instrument(db)
-    listing = "SELECT id, colour, stamp, CAST(name || columns AS BLOB) FROM samples WHERE removed ISNULL"
+    listing = "SELECT id, colour, stamp, CAST(name || columns || provenance AS BLOB) FROM samples WHERE removed ISNULL"
     for row in db.execute(f"{listing} ORDER BY id").fetchall():
         out = tuple(db.execute("SELECT respondent, reason FROM exclusions WHERE sample = ?", row[:1]))
         read = partial(_read, db, row[0], instrument, dropped, out)
@@ -94,6 +96,29 @@ def insert_sample(db: sqlite3.Connection, responses: Responses, origin: str | No
     sample_id = int(db.execute(insert, list(row.values())).lastrowid or 0)
     write_log(db, f"Added {rows.read_label(db, sample_id)}, with {counted(len(responses), 'respondent')}.")
     return sample_id
+
+
+def carry_label(db: sqlite3.Connection, sample_id: int, old: str) -> None:
+    """Give a renamed sample's label to its twins, and to the banks and the simulation that were made from it."""
+    new = rows.read_label(db, sample_id)
+    for each in (*rows.sample_ids(db), *rows.sample_ids(db, removed=True)):
+        with suppress(rows.DamagedSampleError):
+            provenance = rows.read_provenance(db, each)
+            if (provenance.details.get("twins") or {}).get("people") == sample_id:
+                rows.update(db, each, provenance=json.dumps(vars(with_people_named(provenance, new))))
+    if db.execute("SELECT 1 FROM documents WHERE kind IN ('bank', 'simulation')").fetchone():
+        from psycore.study.bank_edits import carry_sample_label
+
+        carry_sample_label(db, old, new)
+
+
+def with_people_named(provenance: Provenance, label: str) -> Provenance:
+    """The provenance of twins, with this label for their people."""
+    twins, summary = provenance.details["twins"], provenance.details.get("summary", "")
+    summary = summary.replace(f"each person of {twins['people_name']}.", f"each person of {label}.")
+    return replace(
+        provenance, details={**provenance.details, "twins": twins | {"people_name": label}, "summary": summary}
+    )
 
 
 def free_sample_name(db: sqlite3.Connection, name: str, provenance: Provenance, own: int | None = None) -> str:

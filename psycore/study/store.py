@@ -16,11 +16,13 @@ from psycore.storage.locks import current_uses, shared_use
 from psycore.study import sample_rows as rows
 from psycore.study.columns import columns_json
 from psycore.study.copies import forget_in_copies
+from psycore.study.former_ids import Renames, renames_since
 from psycore.study.instrument_edits import replace_instrument
 from psycore.study.log import now, write_log
 from psycore.study.sample_list import (
     AbsentSample,
     StoredSample,
+    carry_label,
     free_colour,
     free_sample_name,
     insert_sample,
@@ -116,6 +118,11 @@ class Study:
                 raise PsycoreError("The questionnaire was changed in another tab. Load it again, then redo your edit.")
             replace_instrument(db, was, new, renamed or {}, renamed_constructs or {})
 
+    def renames_since(self, asked: Instrument) -> Renames:
+        """The present ids of the renamed items and constructs of a copy, such as a link's or a run's."""
+        with self.transaction() as db:
+            return renames_since(db, asked)
+
     def accept_wording(self, sample_id: int) -> None:
         """Record that the questionnaire's wording is what this sample answered: the edits were only corrections."""
         with self.transaction(write=True) as db:
@@ -177,6 +184,7 @@ class Study:
         with self.transaction(write=True) as db:
             before = rows.read_label(db, sample_id)
             rows.update(db, sample_id, name=free_sample_name(db, name, rows.read_provenance(db, sample_id), sample_id))
+            carry_label(db, sample_id, before)
             write_log(db, f"Renamed {before} to {rows.read_label(db, sample_id)}.")
 
     def remove_sample(self, sample_id: int) -> None:

@@ -111,7 +111,13 @@ class Instrument:
         """The instrument with new ids for `constructs` and `items`, by old id. The model's references follow."""
         alone = tuple(replace(item, id=items.get(item.id, item.id)) for item in self.standalone)
         as_variables = {old: new for old, new in items.items() if old in self._alone and old not in self.model.names}
-        model = self.model.renamed(constructs={**as_variables, **constructs}, items=items)
+        names = {**as_variables, **constructs}
+        variables = {names.get(name, name) for name in self.model.variables}
+        if both := sorted(variables & {names.get(name, name) for name in self.model.names}):
+            raise PsycoreError(
+                f"{listed(both)} would be both a construct and a respondent variable. Choose another id."
+            )
+        model = self.model.renamed(constructs=names, items=items)
         return replace(self, standalone=alone, **_model_fields(model))
 
     def without(self, item_ids: Collection[str]) -> "Instrument":

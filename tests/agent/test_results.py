@@ -200,7 +200,7 @@ def test_a_test_is_built_from_pasted_questions_and_recalibrated_by_its_takers():
     bank = build_bank(instrument, Endpoint("simulated"), 60)
     assert bank.label == "Grit (simulated)"
     records = [Record(str(n), bank, taken(Agent(bank), lambda item: 5 if item == "Q1" else 3)) for n in range(12)]
-    moved = recalibrated(*cohorts(records))
+    moved = recalibrated(study_for_tests(bank.name, instrument), *cohorts(records))
     assert moved.items.b4["Q1"] < bank.items.b4["Q1"] - 0.2
     assert moved.basis == "simulated"
     assert len(cohorts([*records, replace(records[0], bank=moved), replace(records[0], bank=load_bank("phq9"))])) == 2

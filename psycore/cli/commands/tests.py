@@ -71,7 +71,7 @@ def command(
     if bank_file:
         if len(groups) > 1:
             raise PsycoreError("This study has several cohorts. Choose one on the Field page, and recalibrate there.")
-        bank_file.write(bank_json(bank := recalibrated(groups[0])))
+        bank_file.write(bank_json(bank := recalibrated(kept, groups[0])))
         note("\n".join([*bank.notes, f"Wrote {recalibrate}."]))
     if scores_file:
         scores_file.write(csv_text(table := results.export_table(kept, *groups)).encode("utf-8-sig"))

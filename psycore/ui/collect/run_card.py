@@ -11,13 +11,15 @@ from psycore.collect.plan import RunPlan
 from psycore.collect.progress import reliability_so_far, status_line
 from psycore.collect.run import MAX_RESPONDENTS, Run, State, Status
 from psycore.errors import PsycoreError, counted, listed
+from psycore.figures.naming import named
 from psycore.llm.privacy import where_text_goes
 from psycore.results import Chart
 from psycore.results import Status as Verdict
 from psycore.results.formatting import csv_text
 from psycore.storage.cache import cached
-from psycore.study.runs import check_resumable, delete_run, deliver, list_batches, sample_of, start_quoted
+from psycore.study.runs import answers_of, check_resumable, delete_run, deliver, list_batches, sample_of, start_quoted
 from psycore.study.store import Study
+from psycore.survey.collection import collection_record
 from psycore.survey.description import distributions_section
 from psycore.survey.sample_csv import sample_csv
 from psycore.ui.buttons import action_button
@@ -198,10 +200,16 @@ def _results(study: Study, run: Run, status: Status) -> None:
         help_text = "Its sample is not in the study. The run still has the answers, so this costs nothing."
         action_button("Add its sample to the study", lambda: deliver(study, run), key=f"{run.id}-add", help=help_text)
     name = run.plan.name
-    download("Answers", lambda: sample_csv(run.responses()).encode("utf-8-sig"), name, ".csv", key=f"{run.id}-csv")
+    download(
+        "Answers", lambda: sample_csv(answers_of(study, run)).encode("utf-8-sig"), name, ".csv", key=f"{run.id}-csv"
+    )
     if run.plan.asking in ("logprobs", "stated"):
         name = f"{name} distributions"
-        download("Distributions", lambda: csv_text(run.distributions()), name, ".csv", key=f"{run.id}-shares")
+        download("Distributions", lambda: csv_text(_distributions(study, run)), name, ".csv", key=f"{run.id}-shares")
+
+
+def _distributions(study: Study, run: Run) -> pd.DataFrame:
+    return run.distributions().replace({"item": dict(study.renames_since(run.plan.instrument).items)})
 
 
 def _pictures(study: Study, run: Run, status: Status, *, shown: bool) -> None:
@@ -210,7 +218,7 @@ def _pictures(study: Study, run: Run, status: Status, *, shown: bool) -> None:
         return
     # While a long run grows, its pictures are redrawn only when the first two figures of its size change.
     size = f"about {status.finished:.2g}" if status.state == "running" else (status.finished, status.calls)
-    if not (charts := _charts(run, (run.setting("created"), size)) if status.finished else []):
+    if not (charts := _charts(study, run, (run.setting("created"), size, study.instrument)) if status.finished else []):
         fold.caption("Pictures appear when the first respondents have answered.")
         return
     for number, (column, chart) in enumerate(zip(fold.columns([3, 2]), charts, strict=False)):
@@ -219,9 +227,10 @@ def _pictures(study: Study, run: Run, status: Status, *, shown: bool) -> None:
 
 
 @cached
-def _charts(run: Run, version: Hashable) -> list[Chart]:
-    if not len(sample := run.responses()):
+def _charts(study: Study, run: Run, version: Hashable) -> list[Chart]:
+    if not len(sample := answers_of(study, run)):
         return []
-    if twins := run.plan.twins:
-        sample = sample.without(set(sample.instrument.items) - set(twins.predicted))
-    return [chart for chart in (*distributions_section(sample).charts[:1], reliability_so_far(sample)) if chart]
+    if (record := collection_record(sample)) and record.twins:
+        sample = sample.without(set(sample.instrument.items) - set(record.twins.predicted))
+    answers = named(distributions_section(sample), sample.instrument).charts[:1]
+    return [chart for chart in (*answers, reliability_so_far(sample)) if chart]

@@ -142,7 +142,7 @@ def _recalibrate(study: Study, cohort: Cohort) -> None:
 
     action_button(
         "Save as a new bank",
-        lambda: add_bank(study, recalibrated(cohort)),
+        lambda: add_bank(study, recalibrated(study, cohort)),
         key=f"recalibrate-{cohort.id}",
         then=saved,
         doing="Calibrating",

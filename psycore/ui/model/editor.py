@@ -55,7 +55,7 @@ class Editor:
     def rename(self, old: str, new: str) -> None:
         """Give a construct another id. Its arrows, hypotheses, place and stored choices follow."""
         renamed = {old: new.strip()}
-        if self.attempt(lambda: self._record(lambda each: _renamed(each, renamed), None, renamed)):
+        if self.attempt(lambda: self._record(lambda each: each.renamed(constructs=renamed), None, renamed)):
             self.selected = ("construct", renamed[old])
 
     def undo(self) -> None:
@@ -107,9 +107,3 @@ class Editor:
             self.study.set_instrument(after, was=before, renamed_constructs=change.renamed)
         if change.after.layout != change.before.layout:
             self.study.set_setting(LAYOUT, change.after.layout)
-
-
-def _renamed(instrument: Instrument, renamed: Mapping[str, str]) -> Instrument:
-    if taken := set(renamed.values()) & set(instrument.model.variables):
-        raise PsycoreError(f"{listed(taken)} is the name of a respondent variable. Choose another id.")
-    return instrument.renamed(constructs=renamed)
