@@ -14,7 +14,7 @@ from psycore.survey.instrument import Instrument
 from psycore.survey.wording import key, known_labels, pattern
 
 if TYPE_CHECKING:
-    from psycore.survey.reading.files import Source
+    from psycore.survey.reading.files.sources import Source
 
 MAX_ATTRIBUTES = 100
 MAX_ROWS = 100_000
@@ -157,7 +157,7 @@ def by_reason(left_out: Mapping[str, str]) -> str:
 def personal_columns(personas: Personas) -> list[str]:
     """The columns of a table's personas that hold personal data. Only those that skipped `read_personas` have any."""
     from psycore.survey.reading import read_variables
-    from psycore.survey.reading.variables import PERSONAL
+    from psycore.survey.reading.columns.variables import PERSONAL
 
     if not personas.rows:
         return []

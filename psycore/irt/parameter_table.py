@@ -21,7 +21,7 @@ from psycore.survey.instrument import Instrument
 from psycore.survey.instrument_file import load_instrument
 from psycore.survey.items import Construct, Item
 from psycore.survey.reading import read_table
-from psycore.survey.reading.files import Source
+from psycore.survey.reading.files.sources import Source
 
 _ALIASES = {
     "item": ("id", "itemid", "name"),

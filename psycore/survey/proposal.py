@@ -7,10 +7,10 @@ from typing import Any
 from psycore.survey.instrument import Instrument
 from psycore.survey.instrument_file import bundled_instruments, load_instrument
 from psycore.survey.reading import Question, map_columns, read_responses
-from psycore.survey.reading.files import Source, SurveyFile, open_file
-from psycore.survey.reading.layout import candidates
+from psycore.survey.reading.files.sources import Source, SurveyFile, open_file
 from psycore.survey.reading.matching import Matcher
 from psycore.survey.reading.options import ReadingOptions
+from psycore.survey.reading.table.layout import candidates
 from psycore.survey.responses import Responses
 
 _LEAST_SHARE_FOUND = 0.75

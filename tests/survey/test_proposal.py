@@ -10,7 +10,7 @@ from psycore.errors import PsycoreError
 from psycore.survey.instrument_file import instrument_toml, load_instrument, parse_instrument
 from psycore.survey.proposal import best_fitting, propose_instrument, read_proposed
 from psycore.survey.reading import Change, Question
-from psycore.survey.reading.files import open_file
+from psycore.survey.reading.files.sources import open_file
 from tests.support.running import run_command
 from tests.survey.exporting import CLEAN, EXPORTS, FIVE_POINT, IDS, TAM, WORDING, as_csv, beside, read, rows
 

@@ -17,8 +17,9 @@ from psycore.survey.formats import Scale
 from psycore.survey.instrument import Instrument
 from psycore.survey.items import Item
 from psycore.survey.proposal import propose_instrument, read_proposed
-from psycore.survey.reading import delimited, read_responses
-from psycore.survey.reading.delimited import as_utf8
+from psycore.survey.reading import read_responses
+from psycore.survey.reading.files import delimited
+from psycore.survey.reading.files.delimited import as_utf8
 from psycore.survey.reading.sample import with_keys
 from tests.survey.exporting import (
     CLEAN,
@@ -92,7 +93,7 @@ def test_small_files_in_many_languages():
 
 @pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ",")])
 def test_long_columns_of_fractions(separator, decimal, monkeypatch):
-    monkeypatch.setattr("psycore.survey.reading.delimited._BLOCK", 40_000)
+    monkeypatch.setattr("psycore.survey.reading.files.delimited._BLOCK", 40_000)
     frame = pd.DataFrame(np.random.default_rng(1).uniform(1, 7, (6000, 3)).round(4), columns=["x1", "x2", "x3"])
     frame.iloc[5000:5010, 0], frame.iloc[4000, 1], frame.iloc[3000:3003, 2] = np.nan, 3, -999
     text = frame.to_csv(index=False, sep=separator, decimal=decimal, na_rep="Not applicable")

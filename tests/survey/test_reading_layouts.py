@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from psycore.errors import PsycoreError
 from psycore.survey.formats import Scale
-from psycore.survey.reading import cells, files, read_table
+from psycore.survey.reading import cells, read_table
+from psycore.survey.reading.files import sources
 from tests.survey.exporting import (
     CLEAN,
     EXPORTS,
@@ -320,8 +321,8 @@ def test_bad_files(content, message):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "message"),
     [
-        (files, "MAX_BYTES", 100, "MB"),
-        (files, "MAX_UNZIPPED_BYTES", 1000, "unzips"),
+        (sources, "MAX_BYTES", 100, "MB"),
+        (sources, "MAX_UNZIPPED_BYTES", 1000, "unzips"),
         (cells, "MAX_ROWS", 50, "rows"),
         (cells, "MAX_COLUMNS", 12, "columns"),
         (cells, "MAX_CELLS", 700, "cells"),

@@ -1,11 +1,10 @@
 """Survey exports, as their tools write them, read into samples.
 
-1. `files` parses a file into `cells`, through `delimited`, `native` or `jspsych`.
-2. `headers` and `layout` find the table of respondents, and `rows` and `tallies` leave out what is no respondent.
-3. `mapping` gives each column a role in the `column_map`, which the user may change. Items come from a questionnaire
-   (`items`, `matching`), a .qsf (`qualtrics`) or a proposal (`grouping`, `scales`), and the rest from `variables`.
-4. `sample` reads by that map: `answers` turns cells into points (`labels`, `anchors`, `decoded`), and `doubts` checks
-   the whole.
+1. `files` parses a file into `cells`.
+2. `table` finds the respondents among them.
+3. `columns` gives each column a role in a map, which the user may change. With no questionnaire, `scales` proposes each
+   item's format.
+4. `sample` reads by that map, and `answers` turns its cells into points.
 
 Any step may raise a `Question`, which one of the `options` settles.
 """
@@ -19,14 +18,14 @@ import pandas as pd
 from psycore.errors import PsycoreError, listed
 from psycore.survey.instrument import Instrument
 from psycore.survey.instrument_file import load_instrument
-from psycore.survey.reading.column_map import ColumnMap
-from psycore.survey.reading.files import Source, SurveyFile, open_file
-from psycore.survey.reading.layout import chosen_sheets
-from psycore.survey.reading.mapping import column_map
+from psycore.survey.reading.columns.column_map import ColumnMap
+from psycore.survey.reading.columns.roles import column_map
+from psycore.survey.reading.columns.variables import id_values, plain_table, variable_values
+from psycore.survey.reading.files.sources import Source, SurveyFile, open_file
 from psycore.survey.reading.matching import Matcher
 from psycore.survey.reading.options import Change, Question, ReadingOptions
 from psycore.survey.reading.sample import read_sample
-from psycore.survey.reading.variables import id_values, plain_table, variable_values
+from psycore.survey.reading.table.layout import chosen_sheets
 from psycore.survey.responses import Responses
 
 __all__ = [

@@ -16,15 +16,15 @@ from psycore.survey.demographics import QUESTIONS
 from psycore.survey.formats import Format, Number, Scale, ends
 from psycore.survey.instrument import Instrument
 from psycore.survey.qsf import QualtricsSurvey
-from psycore.survey.reading.answers import Decoder, cell_notes
+from psycore.survey.reading.answers.decoded import Decoded
+from psycore.survey.reading.answers.decoder import Decoder, cell_notes
+from psycore.survey.reading.answers.doubts import about_keys, check_scale_used, contrary_items
 from psycore.survey.reading.cells import Column, count_filled
-from psycore.survey.reading.column_map import ColumnMap, MappedColumn, described
-from psycore.survey.reading.decoded import Decoded
-from psycore.survey.reading.doubts import about_keys, check_scale_used, contrary_items
+from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn, described
+from psycore.survey.reading.columns.variables import NEVER_STORED, id_values, paradata, plain_values, variable_values
 from psycore.survey.reading.matching import wording_of
 from psycore.survey.reading.options import quoted
 from psycore.survey.reading.scales.order import about_order, distinct_answers
-from psycore.survey.reading.variables import NEVER_STORED, id_values, paradata, plain_values, variable_values
 from psycore.survey.responses import Kind, Provenance, Responses
 from psycore.survey.sample_csv import KIND_COLUMN, OWN_PREFIX, SOURCE_COLUMN
 from psycore.survey.wording import unused_name

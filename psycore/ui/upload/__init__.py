@@ -11,9 +11,9 @@ from psycore.errors import PsycoreError
 from psycore.study.store import Study
 from psycore.survey.instrument import Instrument
 from psycore.survey.reading.cells import MAX_BYTES
-from psycore.survey.reading.column_map import ColumnMap
-from psycore.survey.reading.files import SUFFIXES
-from psycore.survey.reading.mapping import column_map
+from psycore.survey.reading.columns.column_map import ColumnMap
+from psycore.survey.reading.columns.roles import column_map
+from psycore.survey.reading.files.sources import SUFFIXES
 from psycore.survey.reading.options import Question
 from psycore.survey.reading.sample import SampleReading, read_sample
 from psycore.ui.frame import heading

@@ -11,7 +11,7 @@ import streamlit as st
 from psycore.errors import PsycoreError, counted
 from psycore.survey.attention import answer_labels, expected_answers
 from psycore.survey.instrument import Instrument
-from psycore.survey.reading.column_map import ColumnMap, MappedColumn, described
+from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn, described
 from psycore.survey.reading.options import Change, Role, quoted
 from psycore.survey.reading.sample import check_names
 from psycore.survey.responses import Responses

@@ -8,10 +8,10 @@ import streamlit as st
 
 from psycore.errors import counted, listed
 from psycore.survey.formats import Number
-from psycore.survey.reading.column_map import ColumnMap, described
+from psycore.survey.reading.columns.column_map import ColumnMap, described
 from psycore.survey.reading.options import MISSING, Change, point_choices
-from psycore.survey.reading.rows import HEADER, TALLY
 from psycore.survey.reading.sample import SampleReading
+from psycore.survey.reading.table.rows import HEADER, TALLY
 from psycore.ui.frame import guarded
 from psycore.ui.text import literal
 from psycore.ui.upload.draft import Draft

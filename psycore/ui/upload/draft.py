@@ -11,7 +11,7 @@ from psycore.errors import PsycoreError
 from psycore.locations import home
 from psycore.storage.cache import Cache
 from psycore.survey.reading.cells import MAX_BYTES
-from psycore.survey.reading.files import SurveyFile, open_file
+from psycore.survey.reading.files.sources import SurveyFile, open_file
 from psycore.survey.reading.options import ReadingOptions
 from psycore.ui.kept_widgets import opened
 

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from psycore.errors import PsycoreError
-from psycore.survey.reading.delimited import READ_AS
+from psycore.survey.reading.files.delimited import READ_AS
 from psycore.survey.reading.options import ENCODINGS, MISSING, Change, Question
 from psycore.survey.reading.scales.order import in_order
 from psycore.ui.frame import guarded

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from psycore.survey.formats import Number, Scale
-from psycore.survey.reading.answers import Decoder
+from psycore.survey.reading.answers.decoder import Decoder
+from psycore.survey.reading.answers.labels import Ladder, Token
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.labels import Ladder, Token
 from psycore.survey.reading.options import ReadingOptions
 from psycore.survey.reading.scales.guess import MOST_LABELS, Guess
 from psycore.survey.reading.scales.labelled import beside_a_whole_scale, by_anchors, by_codes, by_labels, in_place

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from psycore.survey.formats import Scale
+from psycore.survey.reading.answers.labels import Ladder, Lexicon, Token
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.labels import Ladder, Lexicon, Token
 from psycore.survey.reading.options import ReadingOptions
 from psycore.survey.reading.scales.guess import MOST_LABELS, WELL_USED, gaps_in
 from psycore.survey.reading.scales.guessing import guess_format

@@ -7,10 +7,10 @@ import numpy as np
 
 from psycore.errors import PsycoreError
 from psycore.survey.formats import Scale
-from psycore.survey.reading.anchors import anchor_points
-from psycore.survey.reading.answers import Decoder, given_key
+from psycore.survey.reading.answers.anchors import anchor_points
+from psycore.survey.reading.answers.decoder import Decoder, given_key
+from psycore.survey.reading.answers.labels import Ladder, Lexicon, Token
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.labels import Ladder, Lexicon, Token
 from psycore.survey.reading.scales.guess import MOST_POINTS, RARE, WELL_USED, Guess, gaps_in
 from psycore.survey.reading.scales.numbers import measured
 from psycore.survey.wording import key

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from psycore.survey.formats import Number, Scale
+from psycore.survey.reading.answers.doubts import has_gaps
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.doubts import has_gaps
 from psycore.survey.reading.scales.guess import MOST_POINTS, RARE, Guess
 from psycore.survey.wording import MISSING_CODES
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from psycore.errors import PsycoreError, listed
 from psycore.survey.formats import Scale
-from psycore.survey.reading.answers import given_key
+from psycore.survey.reading.answers.decoder import given_key
 from psycore.survey.reading.cells import Column
 from psycore.survey.reading.options import Question, option, quoted
 from psycore.survey.reading.scales.guess import MOST_LABELS

@@ -8,8 +8,8 @@ from math import inf
 import numpy as np
 
 from psycore.survey.formats import Number, Scale, ends
+from psycore.survey.reading.answers.labels import Lexicon
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.labels import Lexicon
 from psycore.survey.reading.options import ReadingOptions
 from psycore.survey.reading.scales.guess import MOST_POINTS, RARE, WELL_USED, Guess
 from psycore.survey.reading.scales.guessing import guess_format

@@ -9,8 +9,8 @@ import numpy as np
 
 from psycore.errors import counted, listed
 from psycore.survey.formats import Number, Scale
+from psycore.survey.reading.answers.labels import Token
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.labels import Token
 from psycore.survey.reading.options import Blank, Question, option, point_choices, quoted
 
 _MOST_BLANKS = 30

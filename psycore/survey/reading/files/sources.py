@@ -16,9 +16,9 @@ import pandas as pd
 from psycore.errors import PsycoreError
 from psycore.survey.qsf import QualtricsSurvey, parse_qsf
 from psycore.survey.reading.cells import MAX_BYTES, MAX_UNZIPPED_BYTES, Cells, Column, Sheet, check_size, grid
-from psycore.survey.reading.delimited import read_delimited, unpacked
-from psycore.survey.reading.jspsych import gathered, read_json
-from psycore.survey.reading.native import STARTS, check_extent, damaged, read_native
+from psycore.survey.reading.files.delimited import read_delimited, unpacked
+from psycore.survey.reading.files.jspsych import gathered, read_json
+from psycore.survey.reading.files.native import STARTS, check_extent, damaged, read_native
 
 Source: TypeAlias = str | PathLike[str] | IO[Any] | pd.DataFrame
 

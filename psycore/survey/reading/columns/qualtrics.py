@@ -11,9 +11,9 @@ from psycore.survey.formats import Number
 from psycore.survey.instrument import Instrument
 from psycore.survey.qsf import Field, QualtricsSurvey, Randomiser
 from psycore.survey.reading.cells import Column, Sheet, count_filled
-from psycore.survey.reading.column_map import MappedColumn
-from psycore.survey.reading.headers import one_of
-from psycore.survey.reading.variables import is_attention_check
+from psycore.survey.reading.columns.column_map import MappedColumn
+from psycore.survey.reading.columns.variables import is_attention_check
+from psycore.survey.reading.table.headers import one_of
 from psycore.survey.wording import NUMBER, key
 
 

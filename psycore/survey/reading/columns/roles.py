@@ -8,17 +8,17 @@ from psycore.survey.instrument import Instrument
 from psycore.survey.items import Item
 from psycore.survey.qsf import QualtricsSurvey
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.column_map import ColumnMap, MappedColumn
-from psycore.survey.reading.files import SurveyFile
-from psycore.survey.reading.grouping import code_of, grouped, possible_items, propose_items
-from psycore.survey.reading.items import find_items, only_column
-from psycore.survey.reading.jspsych import counted_from
-from psycore.survey.reading.layout import divide_alike, find_column, respondent_table
+from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn
+from psycore.survey.reading.columns.constructs import code_of, grouped, possible_items, propose_items
+from psycore.survey.reading.columns.items import find_items, only_column
+from psycore.survey.reading.columns.qualtrics import defined_items, is_export, with_kept_codes
+from psycore.survey.reading.columns.variables import NEVER_STORED, PERSONAL, is_attention_check, reason_to_ignore
+from psycore.survey.reading.files.jspsych import counted_from
+from psycore.survey.reading.files.sources import SurveyFile
 from psycore.survey.reading.matching import Matcher
 from psycore.survey.reading.options import Change, ReadingOptions, Role
-from psycore.survey.reading.qualtrics import defined_items, is_export, with_kept_codes
-from psycore.survey.reading.rows import respondent_rows
-from psycore.survey.reading.variables import NEVER_STORED, PERSONAL, is_attention_check, reason_to_ignore
+from psycore.survey.reading.table.layout import divide_alike, find_column, respondent_table
+from psycore.survey.reading.table.rows import respondent_rows
 from psycore.survey.sample_csv import KIND_COLUMN, OWN_PREFIX
 from psycore.survey.wording import key, unused_name
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from psycore.errors import PsycoreError
 from psycore.survey.reading.cells import Cells, Column, Sheet, check_size, grid
-from psycore.survey.reading.delimited import as_utf8
+from psycore.survey.reading.files.delimited import as_utf8
 from psycore.survey.wording import is_a
 
 Trial = dict[str, str]

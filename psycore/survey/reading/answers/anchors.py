@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from psycore.survey.formats import Scale, ends
+from psycore.survey.reading.answers.labels import Ladder, Token
 from psycore.survey.reading.cells import Cells, Column
-from psycore.survey.reading.labels import Ladder, Token
 from psycore.survey.reading.options import Question, option, quoted
 from psycore.survey.wording import key
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.reading.cells import Cells, Column, Sheet
-from psycore.survey.reading.column_map import CHOSEN, MappedColumn
-from psycore.survey.reading.layout import find_column
+from psycore.survey.reading.columns.column_map import CHOSEN, MappedColumn
 from psycore.survey.reading.matching import Match, Matcher, wording_of
 from psycore.survey.reading.options import Blank, Question, option, quoted
+from psycore.survey.reading.table.layout import find_column
 from psycore.survey.wording import key, unused_name
 
 _SAME_ENDING = 30

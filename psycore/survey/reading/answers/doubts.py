@@ -6,8 +6,8 @@ import numpy as np
 
 from psycore.errors import listed
 from psycore.survey.formats import Scale, ends
-from psycore.survey.reading.decoded import Decoded
-from psycore.survey.reading.labels import spelled
+from psycore.survey.reading.answers.decoded import Decoded
+from psycore.survey.reading.answers.labels import spelled
 from psycore.survey.reading.options import Question, option
 from psycore.survey.responses import Responses
 

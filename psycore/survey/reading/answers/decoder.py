@@ -9,10 +9,10 @@ import numpy as np
 
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.formats import Choice, Format, Number, Scale
-from psycore.survey.reading.anchors import at_the_ends
+from psycore.survey.reading.answers.anchors import at_the_ends
+from psycore.survey.reading.answers.decoded import Decoded, Unreadable
+from psycore.survey.reading.answers.labels import Ladder, Lexicon, Token, coded_points, linear_coding
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.decoded import Decoded, Unreadable
-from psycore.survey.reading.labels import Ladder, Lexicon, Token, coded_points, linear_coding
 from psycore.survey.reading.options import Question, ReadingOptions, option, quoted
 from psycore.survey.wording import MISSING_CODES, NUMBER, key, tidy
 

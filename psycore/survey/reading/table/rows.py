@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.reading.cells import Column, Sheet, count_filled
 from psycore.survey.reading.options import Question, ReadingOptions, option, quoted
-from psycore.survey.reading.tallies import tally_rows
+from psycore.survey.reading.table.tallies import tally_rows
 from psycore.survey.wording import is_a, key, reason_in
 
 TALLY = "tally or note"

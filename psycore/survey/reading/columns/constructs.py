@@ -10,16 +10,16 @@ import numpy as np
 
 from psycore.errors import listed
 from psycore.survey.formats import Number, Scale
+from psycore.survey.reading.answers.labels import Lexicon
 from psycore.survey.reading.cells import Column, Sheet, count_filled
-from psycore.survey.reading.column_map import MappedColumn
-from psycore.survey.reading.labels import Lexicon
+from psycore.survey.reading.columns.column_map import MappedColumn
+from psycore.survey.reading.columns.variables import AN_ID, is_attention_check, reason_to_ignore
 from psycore.survey.reading.matching import split_header, wording_of
 from psycore.survey.reading.options import ReadingOptions
 from psycore.survey.reading.scales.guess import MOST_LABELS, MOST_POINTS, Guess
 from psycore.survey.reading.scales.guessing import guess_format
 from psycore.survey.reading.scales.order import distinct_answers
 from psycore.survey.reading.scales.shared import Part, by_scale, column_formats
-from psycore.survey.reading.variables import AN_ID, is_attention_check, reason_to_ignore
 from psycore.survey.sample_csv import OWN_PREFIX
 from psycore.survey.wording import MISSING_CODES, question_stem, tidy, unused_name, words
 

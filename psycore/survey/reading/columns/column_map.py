@@ -17,15 +17,15 @@ from psycore.survey.formats import Choice, Format, Number, Scale
 from psycore.survey.instrument import Instrument
 from psycore.survey.items import Construct, Item, codes_of
 from psycore.survey.qsf import QualtricsSurvey
-from psycore.survey.reading.answers import given_key
+from psycore.survey.reading.answers.decoder import given_key
 from psycore.survey.reading.cells import Column
-from psycore.survey.reading.layout import find_column
+from psycore.survey.reading.columns.variables import NEVER_STORED, reason_to_ignore, variable_values
 from psycore.survey.reading.matching import wordings
 from psycore.survey.reading.options import Change, ReadingOptions, Role, Wanted, quoted
 from psycore.survey.reading.scales.guess import Guess
 from psycore.survey.reading.scales.order import distinct_answers, in_order
 from psycore.survey.reading.scales.shared import by_scale, column_formats
-from psycore.survey.reading.variables import NEVER_STORED, reason_to_ignore, variable_values
+from psycore.survey.reading.table.layout import find_column
 
 CHOSEN = "your choice"
 _MOST_LISTED = 12

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.reading.cells import Cells, Column, Sheet, check_size
-from psycore.survey.reading.files import SurveyFile
-from psycore.survey.reading.headers import with_header, with_options_joined
+from psycore.survey.reading.files.sources import SurveyFile
 from psycore.survey.reading.matching import Matcher, id_parts
 from psycore.survey.reading.options import Blank, Question, ReadingOptions, option, quoted
+from psycore.survey.reading.table.headers import with_header, with_options_joined
 from psycore.survey.wording import key
 
 _PROBES = 100

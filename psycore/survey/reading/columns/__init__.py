@@ -1,0 +1,4 @@
+"""The `column_map`, in which `roles` gives each column its first role.
+
+Items come from a questionnaire (`items`), a .qsf (`qualtrics`) or a proposal (`constructs`). The rest are `variables`.
+"""

@@ -1,0 +1,1 @@
+"""Each supported format, parsed into sheets of cells. `sources` tells them apart."""

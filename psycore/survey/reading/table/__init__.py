@@ -1,0 +1,1 @@
+"""The table of respondents in a sheet: its `headers` and `layout`, less the `rows` and `tallies` that are nobody."""
