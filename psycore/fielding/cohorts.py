@@ -18,7 +18,7 @@ from psycore.fielding.links import COMMAND_PREFIX
 from psycore.irt.bank import ItemBank
 from psycore.irt.calibration import calibrate
 from psycore.progress import Progress, silent
-from psycore.study.banks import as_it_is_now
+from psycore.study.banks import with_current_scoring
 from psycore.study.hosting import hosts_folder
 from psycore.study.store import Study
 from psycore.survey.attention import CHECK_PREFIX
@@ -130,7 +130,7 @@ def recalibrated(study: Study, cohort: Cohort, *, progress: Progress = silent) -
     if not isinstance(first, ItemBank):
         return calibrate(sample, name=first.name, progress=progress)
     name = f"{first.name.removesuffix(', recalibrated')}, recalibrated"
-    return calibrate(sample, prior=as_it_is_now(study, first), name=name, progress=progress)
+    return calibrate(sample, prior=with_current_scoring(study, first), name=name, progress=progress)
 
 
 def update_samples(study: Study) -> dict[str, str]:

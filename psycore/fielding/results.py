@@ -17,7 +17,7 @@ from psycore.irt.bank import ItemBank
 from psycore.irt.scores import scores_table
 from psycore.irt.scores_section import scores_section
 from psycore.results import Finding, Section, Table
-from psycore.study.banks import as_it_is_now
+from psycore.study.banks import with_current_scoring
 from psycore.study.store import Study
 
 
@@ -42,7 +42,7 @@ def _people_table(study: Study, cohort: Cohort) -> pd.DataFrame:
     parts = [sample.ids, sample.groups.convert_dtypes(), answers]
     if isinstance(cohort.test, ItemBank):
         estimates = _estimates(cohort.test, records)
-        parts.append(scores_table(as_it_is_now(study, cohort.test), sample, estimates=estimates))
+        parts.append(scores_table(with_current_scoring(study, cohort.test), sample, estimates=estimates))
     table = pd.concat([*parts, visits], axis=1)
     table = table.loc[:, ~table.columns.duplicated()]
     # A short form's bank has items that nobody is offered.
@@ -73,7 +73,9 @@ def cohort_sections(study: Study, cohort: Cohort) -> list[Section]:
     sections = [participation_section(cohort)]
     if isinstance(cohort.test, ItemBank) and (finished := cohort.finished):
         sample = replace(under_present_ids(study, taker_responses(finished)), name="This cohort")
-        scores = scores_section(as_it_is_now(study, cohort.test), sample, estimates=_estimates(cohort.test, finished))
+        scores = scores_section(
+            with_current_scoring(study, cohort.test), sample, estimates=_estimates(cohort.test, finished)
+        )
         sections.append(replace(scores, headline=scores.headline.replace(" This cohort", " this cohort")))
     return sections
 

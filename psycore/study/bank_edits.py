@@ -20,7 +20,7 @@ def under_new_ids(bank: ItemBank, renames: Renames) -> ItemBank:
         return bank
     new = parse_bank(renamed_bank(bank_json(bank), *renames))
     items, constructs = _renames_between(bank, new)
-    names = {**constructs, **items}
+    names = {**renames.items, **constructs, **items}
     findings = (
         replace(each, subject="".join(names.get(part, part) for part in re.split("(, | and )", each.subject)))
         for each in new.findings

@@ -43,7 +43,7 @@ def add_bank(study: Study, bank: ItemBank, *, overwrite: bool = False) -> ItemBa
     return stored
 
 
-def as_it_is_now(study: Study, bank: ItemBank) -> ItemBank:
+def with_current_scoring(study: Study, bank: ItemBank) -> ItemBank:
     """A copy of a bank, such as a stored test's, with the study's present ids and its own bank's norms and cut-offs."""
     bank = under_new_ids(bank, study.renames_since(bank.instrument))
     same = [own for own in study_banks(study).values() if _measure_alike(own, bank)]
