@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from psycore.adaptive.options import AdaptiveChoices
@@ -64,9 +65,19 @@ class Inputs:
         """The samples whose answers a formula made."""
         return [sample for sample in self.samples if sample.provenance.kind == "simulated"]
 
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each respondent variable whose name is a code. A lone item is one only where it is used so."""
+        instrument, settings = self.instrument, self.settings
+        used = {*instrument.model.variables, settings.comparison.by, settings.twins.condition}
+        used |= {settings.factors.split[1]} if settings.factors.split else set()
+        others = {*(instrument.items.keys() - used), *instrument.model.names, *(each.label for each in self.samples)}
+        found = (each for sample in reversed(self.samples) for each in variable_titles(sample).items())
+        return {name: title for name, title in found if name != title and name not in others}
+
     def name(self, key: str) -> str:
         """What to call a construct or a respondent variable in a sentence."""
-        return self.instrument.model.names.get(key) or variable_titles(self.samples[0]).get(key, key)
+        return self.instrument.model.names.get(key) or self.titles.get(key, key)
 
 
 def study_inputs(study: "Study", labels: Sequence[str] | None = None) -> Inputs:

@@ -143,7 +143,8 @@ def _meta(plan: RunPlan, run: str, index: pd.Index, orders: Sequence[Sequence[st
 
 def _groups(plan: RunPlan, instrument: Instrument, personas: pd.DataFrame) -> pd.DataFrame:
     if plan.twins:
-        personas = personas.reindex(columns=list(plan.twins.variables))
+        personas = personas.reindex(columns=list(plan.twins.titles or plan.twins.variables))
+        personas = personas.set_axis(list(plan.twins.variables), axis=1)
         for name in personas:
             with suppress(ValueError):
                 personas[name] = pd.to_numeric(personas[name])

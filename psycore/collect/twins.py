@@ -12,6 +12,7 @@ import pandas as pd
 from psycore.collect.answer_forms import AnswerForm
 from psycore.collect.personas import MAX_ROWS, cell_text
 from psycore.errors import PsycoreError, listed
+from psycore.survey.demographics import variable_titles
 from psycore.survey.responses import Responses
 
 _FEWEST_TO_TELL_A_COPY = 10
@@ -47,6 +48,8 @@ class Twins:
     id_name: str | None = None
     numbering: Mapping[str, int] = field(default_factory=dict)
     """The respondent number of everyone whom the run has known, so that adding or excluding people repeats no call."""
+    titles: Sequence[str] = ()
+    """What the model is told each of `variables` is, since a code such as Q4 would tell it nothing."""
 
     def __post_init__(self) -> None:
         numbering = dict(self.numbering)
@@ -72,7 +75,11 @@ class Twins:
         shown = _item_ids(people, answers)
         predicted = _item_ids(people, predict) or [item for item in instrument.items if item not in shown]
         _check(people, variables, shown, predicted)
-        columns = {name: people.groups[name].astype(object).map(cell_text) for name in variables}
+        titles = list(map(variable_titles(people).__getitem__, variables))
+        columns = {
+            title: people.groups[name].astype(object).map(cell_text)
+            for name, title in zip(variables, titles, strict=True)
+        }
         for item in shown:
             form = AnswerForm.of(instrument, item)
             name = f'Their answer to "{" ".join(form.item.text.split())}"'
@@ -87,7 +94,7 @@ class Twins:
         if len({person.digest for person in persons}) < len(persons):
             raise PsycoreError(f"Some ids occur twice in {people.label}. Exclude the repeats, so that twins can pair.")
         id_name = None if people.ids is None else str(people.ids.name or "id")
-        return cls(tuple(persons), variables, shown, predicted, people.sample_id, people.label, id_name)
+        return cls(tuple(persons), variables, shown, predicted, people.sample_id, people.label, id_name, titles=titles)
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Twins":
@@ -109,7 +116,9 @@ class Twins:
 
     def with_people_of(self, later: "Twins") -> "Twins":
         """These twins, for the people as they now are. Whoever is still there, unchanged, keeps their number."""
-        return replace(self, persons=later.persons, people_name=later.people_name, id_name=later.id_name)
+        return replace(
+            self, persons=later.persons, people_name=later.people_name, id_name=later.id_name, titles=later.titles
+        )
 
 
 def _item_ids(people: Responses, names: Sequence[str]) -> list[str]:

@@ -7,10 +7,14 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
+
+import pandas as pd
 
 from psycore.figures.text import wrapped
-from psycore.results import Bars, Chart, Heatmap, Section, Table
+from psycore.results import Bars, Chart, Diagram, Finding, Heatmap, Section, Table
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import with_items_quoted, with_titles, with_wording_column, wording_of
 
 _OF_CONSTRUCTS = {"Construct", "Outcome", "Path", "Route", "Effect", "Interaction", "Pair", "Loading"}
 """The columns whose cells are a construct, or several with a link between them."""
@@ -19,21 +23,65 @@ _LONGEST_WORDING = 22.7
 """In ems: what fits beside a chart on a slide."""
 
 
-def named(section: Section, instrument: Instrument) -> Section:
-    """The section with constructs under their full names, and with the wording of the items on its rows."""
+def named(section: Section, instrument: Instrument, titles: Mapping[str, str] = {}) -> Section:
+    """The section with constructs under their full names, and with the wording of items in its rows and findings.
+
+    `titles` says what to call respondent variables.
+    """
+    section = _with_titles(section, titles) if titles else section
     names = _full_names(instrument)
-    wording = {item.id: item.text for item in instrument.items.values() if item.text and item.text != item.id}
+    wording = {item: text for item in instrument.items if (text := wording_of(instrument, item))}
     return replace(
         section,
+        findings=tuple(quoting(finding, instrument) for finding in section.findings),
         charts=tuple(_worded(chart, wording, instrument.model.names) for chart in section.charts),
-        tables=tuple(_with_wording(_with_names(table, names), wording) for table in section.tables),
+        tables=tuple(_with_wording(_with_names(table, names), instrument) for table in section.tables),
     )
 
 
-def quoted_item(instrument: Instrument, key: str) -> str:
-    """An item for a sentence: its id, and any wording. Anything else is returned as it is."""
-    text = instrument.items[key].text if key in instrument.items else ""
-    return f"{key} (“{text}”)" if text and text != key else key
+def quoting(finding: Finding, instrument: Instrument) -> Finding:
+    """The finding with the wording of the item or two that it is about."""
+    if (subject := with_items_quoted(finding.subject, instrument)) == finding.subject:
+        return replace(finding, text=with_items_quoted(finding.text, instrument))
+    return finding if finding.text == wording_of(instrument, finding.subject) else replace(finding, subject=subject)
+
+
+def titled_diagram(diagram: Diagram, titles: Mapping[str, str]) -> Diagram:
+    """The diagram with its respondent variables under these titles."""
+    return replace(diagram, labels={**diagram.labels, **{key: with_titles(key, titles) for key in diagram.variables}})
+
+
+def _with_titles(section: Section, titles: Mapping[str, str]) -> Section:
+    def said(text: Any) -> Any:
+        return with_titles(text, titles) if isinstance(text, str) else text
+
+    def cells(data: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
+        return data.assign(**{name: data[name].map(said) for name in data.columns if name in columns})
+
+    def chart(each: Chart) -> Chart:
+        if isinstance(each, Diagram):
+            return titled_diagram(each, titles)
+        if isinstance(each, Heatmap):
+            frames = {name: frame.rename(index=said, columns=said) for name, frame in _frames(each).items()}
+            return replace(each, title=said(each.title), **frames)  # type: ignore[arg-type]
+        return replace(each, title=said(each.title), data=cells(each.data, ("category", "panel")))
+
+    tables = (
+        replace(each, title=said(each.title), note=said(each.note), data=cells(each.data, _OF_CONSTRUCTS))
+        for each in section.tables
+    )
+    return replace(
+        section,
+        headline=said(section.headline),
+        findings=tuple(replace(each, text=said(each.text)) for each in section.findings),
+        charts=tuple(map(chart, section.charts)),
+        tables=tuple(tables),
+    )
+
+
+def _frames(chart: Heatmap) -> dict[str, pd.DataFrame]:
+    frames = {name: getattr(chart, name) for name in ("data", "statuses", "details", "about")}
+    return {name: each for name, each in frames.items() if each is not None}
 
 
 def _full_names(instrument: Instrument) -> dict[str, str]:
@@ -60,13 +108,12 @@ def _with_names(table: Table, names: Mapping[str, str]) -> Table:
     return replace(table, data=table.data.assign(**columns) if columns else table.data, note=note)
 
 
-def _with_wording(table: Table, wording: Mapping[str, str]) -> Table:
+def _with_wording(table: Table, instrument: Instrument) -> Table:
     """It comes last, where it pushes no figure out of sight, and only where an item has a single row."""
     data = table.data
     if table.place != "main" or "Item" not in data or "Wording" in data or not data["Item"].is_unique:
         return table
-    texts = [wording.get(item, "") for item in data["Item"].tolist()]
-    return replace(table, data=data.assign(Wording=texts)) if any(texts) else table
+    return replace(table, data=with_wording_column(data, data["Item"].tolist(), instrument))
 
 
 def _worded(chart: Chart, wording: Mapping[str, str], constructs: Collection[str]) -> Chart:
@@ -80,8 +127,7 @@ def _worded(chart: Chart, wording: Mapping[str, str], constructs: Collection[str
         return chart
     if isinstance(chart, Bars):
         return replace(chart, data=chart.data.assign(category=chart.data["category"].map(lines)))
-    frames = {name: getattr(chart, name) for name in ("data", "statuses", "details", "about")}
-    return replace(chart, **{name: each.rename(index=lines) for name, each in frames.items() if each is not None})
+    return replace(chart, **{name: each.rename(index=lines) for name, each in _frames(chart).items()})  # type: ignore[arg-type]
 
 
 def _line(item: str, text: str) -> str:

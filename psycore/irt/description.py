@@ -9,6 +9,7 @@ from psycore.irt.curves import MODEL_NAMES
 from psycore.irt.diagnostics import with_caveat
 from psycore.irt.fit_section import fit_section
 from psycore.results import Bars, Finding, Lines, Section, Table, Threshold
+from psycore.survey.quoting import with_wording_column
 
 ADEQUATE_RELIABILITY = 0.7
 PRECISE_RELIABILITY = 0.8
@@ -228,7 +229,7 @@ def map_section(bank: ItemBank, construct_id: str) -> Section:
         (
             Table(
                 "Items from easiest to hardest",
-                _with_wording(bank, places),
+                with_wording_column(places, places["Item"], bank.instrument),
                 "",
                 2,
                 f"item_order-{construct_id}",
@@ -255,12 +256,8 @@ def _parameter_table(bank: ItemBank) -> Table:
         "answer moves up a step, after reverse-scoring. An empty b belongs to an answer that nobody gave, "
         "or that the item lacks."
     )
-    return Table("Item parameters", _with_wording(bank, table), note, 2, "item_parameters")
-
-
-def _with_wording(bank: ItemBank, table: pd.DataFrame) -> pd.DataFrame:
-    texts = [bank.instrument.items[item].text for item in table["Item"]]
-    return table.assign(Wording=texts) if any(texts) else table
+    table = with_wording_column(table, table["Item"], bank.instrument)
+    return Table("Item parameters", table, note, 2, "item_parameters")
 
 
 def _names(bank: ItemBank) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from psycore.adaptive.run import Simulation
+from psycore.analyses.catalogue import entry_called
 from psycore.analyses.comparison import worth_showing
 from psycore.analyses.inputs import Inputs, study_inputs
 from psycore.errors import PsycoreError, counted, listed
@@ -21,6 +22,7 @@ from psycore.study.steps import results_seen
 from psycore.study.store import Study
 from psycore.survey.responses import Responses
 from psycore.validity.analysis import analyse, named_apart
+from psycore.validity.measures import is_factor_study
 from psycore.validity.settings import DEFAULTS, AnalysisSettings
 
 # The chapters whose findings answer the question, the most telling first.
@@ -111,7 +113,10 @@ def assemble(inputs: Inputs, keys: tuple[str, ...], *, progress: Progress = sile
     for index, (key, entry) in enumerate(work):
         for section in entry.run(inputs, progress=part(lambda done: progress(0.25 + 0.75 * done), index, len(work))):
             every.append(section)
-            shown.setdefault(key, []).append(tidied(named(section, inputs.instrument), inputs))
+            shown.setdefault(key, []).append(tidied(named(section, inputs.instrument, inputs.titles), inputs))
+    if "measures" in topics and "factors" not in topics and is_factor_study(inputs.instrument):
+        # The manuscript must describe the analysis that judges the measures.
+        every += entry_called("cfa").run(inputs)
     chapters = [
         Chapter(
             tuple(_placed(each, "main") for each in sections),

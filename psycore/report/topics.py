@@ -10,10 +10,10 @@ from psycore.progress import Progress
 from psycore.report.chapters import drivers, factors, likeness, limits, measures, opening
 from psycore.report.contents import Slide
 from psycore.report.slides import section_slide
-from psycore.results import Finding, Section
+from psycore.results import Section
 from psycore.validity.factors.options import FactorOptions
-from psycore.validity.factors.scorecard import BY_FACTORS, by_factors
-from psycore.validity.scorecard import Scorecard, scorecard
+from psycore.validity.measures import is_factor_study
+from psycore.validity.scorecard import scorecard
 
 Teller = Callable[[Inputs, Sequence[Section]], Sequence[Slide]]
 
@@ -66,25 +66,12 @@ def _has_explored(inputs: Inputs) -> bool:
     )
 
 
-def _card(inputs: Inputs) -> Scorecard:
-    return scorecard(inputs.analysis)
+def _limits(inputs: Inputs, progress: Progress) -> list[Section]:
+    return [limits.limits_section(inputs, scorecard(inputs.analysis))]
 
 
-def _factor_card(inputs: Inputs) -> Scorecard:
-    return by_factors(_card(inputs))
-
-
-def _limits(card: Callable[[Inputs], Scorecard]) -> ChapterTopic:
-    return ChapterTopic(
-        "Limits, and what follows",
-        (Entry("limits", "Limits", lambda inputs, _: [limits.limits_section(inputs, card(inputs))]),),
-        lambda inputs, sections: limits.closing_slides(inputs, sections, card(inputs)),
-    )
-
-
-def _factor_verdicts(inputs: Inputs, progress: Progress) -> list[Section]:
-    section = _factor_card(inputs).section()
-    return [replace(section, findings=(*section.findings, Finding(BY_FACTORS)))]
+def _closing_slides(inputs: Inputs, sections: Sequence[Section]) -> list[Slide]:
+    return limits.closing_slides(inputs, sections, scorecard(inputs.analysis))
 
 
 def _never(inputs: Inputs) -> bool:
@@ -132,7 +119,7 @@ TOPICS = {
         _slides_of("adaptive_length", "adaptive_savings"),
         estimates=False,
     ),
-    "limits": _limits(_card),
+    "limits": ChapterTopic("Limits, and what follows", (Entry("limits", "Limits", _limits),), _closing_slides),
     "reviewer": ChapterTopic("For the reviewer", _named(*_REVIEWER)),
     "diagnostics": ChapterTopic(
         "Further analyses",
@@ -143,24 +130,16 @@ TOPICS = {
         "The criteria of AI Psychometrics", entries_of("papers"), usual=lambda inputs: inputs.settings.pairs
     ),
 }
-_IN_A_FACTOR_STUDY = {
-    "measures": replace(
-        TOPICS["measures"],
-        entries=tuple(
-            replace(each, compute=_factor_verdicts) if each.key == "scorecard" else each for each in _rest("validity")
-        ),
-        slides=measures.factor_measure_slides,
-    ),
-    "limits": _limits(_factor_card),
-}
 APPENDIX = "appendix"
 """The key of the chapter that holds the other chapters' further tables."""
 
 
 def topics_for(inputs: Inputs, keys: Collection[str]) -> dict[str, ChapterTopic]:
-    """The topics with these keys. With no paths, every format judges the measures by the factor analysis."""
-    topics = TOPICS | _IN_A_FACTOR_STUDY if "factors" in keys and not inputs.instrument.model.arrows else TOPICS
-    return {key: topic for key, topic in topics.items() if key in keys}
+    """The topics with these keys. With no paths, the factor analysis's slides show the loadings and reliabilities."""
+    topics = {key: topic for key, topic in TOPICS.items() if key in keys}
+    if {"measures", "factors"} <= topics.keys() and is_factor_study(inputs.instrument):
+        topics["measures"] = replace(topics["measures"], slides=measures.factor_measure_slides)
+    return topics
 
 
 def chapter_titles(inputs: Inputs) -> dict[str, str]:

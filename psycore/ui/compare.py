@@ -9,6 +9,7 @@ from psycore.analyses.comparison import GROUP_ENTRIES, REALISM, SAMPLE_ENTRIES, 
 from psycore.analyses.entry import Entry
 from psycore.analyses.inputs import Inputs, study_inputs
 from psycore.analyses.twins import EXPERIMENT_ENTRIES, SUBGROUP_ENTRIES, TWIN_ENTRIES, models_in, twins_in
+from psycore.figures.naming import named
 from psycore.study.store import Study
 from psycore.ui import compare_choices as choices
 from psycore.ui.analyses import show_analysis
@@ -112,7 +113,7 @@ def _realism(study: Study, inputs: Inputs) -> None:
     with bar:
         key = _choose(study, "realism", {k: title for k, title in _REALISM_VIEWS.items() if k in (*sections, "probes")})
     if key in sections:
-        show_section(sections[key], dict(inputs.colours))
+        show_section(named(sections[key], inputs.instrument, inputs.titles), dict(inputs.colours))
     if key == "realism" and "probes" not in sections:
         st.caption("To settle it, open Probes above. They ask again in ways that a copier cannot follow.")
     if key == "probes":

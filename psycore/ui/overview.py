@@ -6,8 +6,9 @@ from dataclasses import replace
 import streamlit as st
 
 from psycore.analyses.inputs import study_inputs
-from psycore.errors import counted
+from psycore.errors import counted, listed
 from psycore.figures.diagram import diagram_svg
+from psycore.figures.naming import titled_diagram
 from psycore.results import Diagram, Finding
 from psycore.results.glossary import define
 from psycore.study.steps import pages_done
@@ -20,11 +21,10 @@ from psycore.ui.sections import show_findings
 from psycore.ui.text import literal
 from psycore.ui.validity.scorecard import show_matrix
 from psycore.validity.analysis import Fitted, analyse
-from psycore.validity.checks import reflective_constructs
+from psycore.validity.measures import LIMITS, Measures, measures
 from psycore.validity.per_sample import merged
 from psycore.validity.scorecard import Scorecard, scorecard
-from psycore.validity.structure import estimated_diagram
-from psycore.validity.verdicts import verdicts
+from psycore.validity.structure import judged_diagram
 
 _STYLE = """<style>
 .st-key-picture img { height: clamp(15rem, 44vh, 36rem); width: 100% !important; object-fit: contain; }
@@ -50,12 +50,13 @@ def show() -> None:
         link("model", "Change the model")
         return
     main = analysis.reference_first[0]
+    own = computed("Estimating the measures", measures, analysis)[main.label]
     headline = st.empty()
     left, right = st.columns([5, 3])
     with left:
-        _picture(estimated_diagram(main), study)
+        _picture(titled_diagram(judged_diagram(analysis, main), inputs.titles), study)
     with right:
-        _figures(main)
+        _figures(main, own)
     card = computed("Judging each sample", scorecard, analysis)
     headline.subheader(literal(card.headline), anchor=False)
     with right, st.container(border=True, gap=None):
@@ -98,16 +99,16 @@ def _picture(diagram: Diagram, study: Study) -> None:
     st.container(key="picture").image(picture, width="stretch", alt=diagram.title)
 
 
-def _figures(sample: Fitted) -> None:
-    fit, judged, model = sample.fit, verdicts(sample), sample.responses.instrument.model
+def _figures(sample: Fitted, own: Measures) -> None:
+    fit, judged, model = sample.fit, own.verdicts, sample.responses.instrument.model
     figures: list[tuple[str, str, str | None]] = [("Respondents", f"{fit.n:,}", None)]
-    if len(constructs := reflective_constructs(fit)):
-        lowest = fit.reliability.loc[constructs, ["alpha", "rho_a", "rho_c"]].min(axis=None)
+    if len(reliability := own.reliability.drop(columns="ave")):
+        lowest, kinds = reliability.min(axis=None), listed((LIMITS[name].noun for name in reliability), last="or")
         figures.append(
             (
                 "Lowest reliability",
                 f"{lowest:.2f}",
-                "The lowest alpha, rho_A or composite reliability of any construct. 0.70 is the usual minimum.",
+                f"The lowest {kinds} of any construct. 0.70 is the usual minimum.",
             )
         )
     if model.outcome and model.outcome in fit.r2:

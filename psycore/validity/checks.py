@@ -52,15 +52,10 @@ def htmt_values(fit: PlsFit) -> pd.Series:
     return judged_pairs(fit, pd.Series(fit.htmt.to_numpy()[upper], pd.MultiIndex([fit.htmt.index] * 2, upper)))
 
 
-def fornell_larcker_margins(fit: PlsFit) -> pd.DataFrame:
-    """By reflective construct: the `root` of its AVE, its `nearest` construct and their absolute `correlation`."""
-    others = np.where(_rivals(fit), np.abs(fit.correlations.to_numpy()), -1)
-    columns = {
-        "root": fit.reliability["ave"] ** 0.5,
-        "nearest": fit.correlations.index[others.argmax(axis=1)],
-        "correlation": others.max(axis=1),
-    }
-    return pd.DataFrame(columns)[fit.model.reflective & _rivals(fit).any(axis=1)]
+def fornell_larcker_margins(fit: PlsFit, ave: pd.Series, correlations: pd.DataFrame) -> pd.DataFrame:
+    """By reflective construct that has a rival: the `root` of its AVE, and its largest absolute `correlation`."""
+    columns = {"root": ave**0.5, "correlation": correlations.abs().where(_rivals(fit)).max(axis=1)}
+    return pd.DataFrame(columns, reflective_constructs(fit)).dropna()
 
 
 def _rivals(fit: PlsFit) -> np.ndarray:
@@ -68,10 +63,10 @@ def _rivals(fit: PlsFit) -> np.ndarray:
     return ~fit.design.nested & ~np.eye(len(fit.model.sizes), dtype=bool)
 
 
-def loadings(fit: PlsFit, *, strict: bool = False) -> list[Check]:
-    """Whether each reflective item loads 0.50 or more. If `strict`, one under 0.708 earns a caution."""
-    values = fit.loadings[reflective_items(fit)]
-    applied = (criteria.STRICT_LOADING if strict else criteria.LOADING).check(values)
+def loadings(fit: PlsFit, limit: criteria.Limit = criteria.LOADING, values: pd.Series | None = None) -> list[Check]:
+    """Whether each reflective item loads enough, by the fit's own loadings or by these `values`."""
+    values = (fit.loadings if values is None else values)[reflective_items(fit)]
+    applied = limit.check(values)
     if (contrary := values.index[values <= _CONTRARY].intersection(contrary_items(fit))).empty:
         return applied
     hint = f"Check whether {listed(contrary, most=4)} should be reverse-keyed, since that can change the signs of paths"
@@ -116,12 +111,13 @@ def formative(sample: Fitted) -> list[Check]:
     return criterion.of_parts(parts, met) + criteria.FORMATIVE_VIF.check(fit.outer_vif[items])
 
 
-def fornell_larcker(fit: PlsFit) -> list[Check]:
-    """Whether each reflective construct is closer to its own items than to any other construct."""
+def fornell_larcker(fit: PlsFit, ave: pd.Series | None = None, correlations: pd.DataFrame | None = None) -> list[Check]:
+    """Whether each reflective construct is closer to its own items than to any other. By default, in the fit."""
     ids, criterion = list(fit.correlations.index), criteria.FORNELL_LARCKER
     names = list(map(construct_names(fit.instrument).get, ids))
-    roots = np.where(fit.model.reflective, fit.reliability["ave"] ** 0.5, np.inf)
-    between = np.abs(fit.correlations.to_numpy())
+    ave = fit.reliability["ave"][fit.model.reflective] if ave is None else ave
+    roots = (ave**0.5).reindex(ids).fillna(np.inf).to_numpy()
+    between = np.abs((fit.correlations if correlations is None else correlations).to_numpy())
     margins = np.minimum.outer(roots, roots) - between
     pairs, parts, narrowest = np.argwhere(np.triu(_rivals(fit)) & np.isfinite(margins)), {}, ""
     for a, b in pairs[margins[tuple(pairs.T)].argsort()].tolist():

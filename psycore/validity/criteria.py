@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -213,6 +213,9 @@ STRICT_LOADING = Limit(
     phrases=_LOADS,
     ideal=0.708,
 )
+FACTOR_LOADING = replace(LOADING, name="Factor loadings")
+PROPER_SOLUTION = Criterion("Proper solution", "The factor model's estimates can be trusted", _CUSTOM)
+OMEGA = Limit("Omega", _AT_LEAST, HAIR, 0.7, "omega")
 ALPHA = Limit("Cronbach's alpha", _AT_LEAST, HAIR, 0.7, "alpha")
 RHO_A = Limit("rho_A", _AT_LEAST, HAIR, 0.7, "rho_A")
 COMPOSITE = Limit("Composite reliability", _AT_LEAST, HAIR, 0.7, "composite reliability")

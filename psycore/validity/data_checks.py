@@ -25,7 +25,11 @@ def data_checks(sample: Fitted, influence: Influence | None) -> list[Check]:
 
 def estimation_checks(sample: Fitted) -> list[Check]:
     """What went wrong in estimating the paths. Usually nothing."""
-    left_out = " ".join(f"{name} is left out of the model. {why}" for name, why in sample.left_out.items())
+    known = sample.responses.variables if sample.left_out else {}
+    absent = [name for name in sample.left_out if name not in known]
+    reasons = [f"The model leaves out {listed(absent)}, which the sample does not record."] * bool(absent)
+    reasons += [f"{name} is left out of the model. {why}" for name, why in sample.left_out.items() if name in known]
+    left_out = " ".join(reasons)
     variables = criteria.VARIABLES.judged(False, left_out.rstrip("."), otherwise="caution") if left_out else []
     return [*variables, *_degenerate(sample), *_unstable(sample)]
 

@@ -9,6 +9,7 @@ from psycore.validity.analysis import Analysis, Fitted
 from psycore.validity.criteria import row_name
 from psycore.validity.findings import nothing_to_show, sample_sizes, summed_up, with_failures
 from psycore.validity.measurement import not_judged, unproven
+from psycore.validity.measures import Measures, measures
 from psycore.validity.pictures import across_samples, gravest_first, marks
 from psycore.validity.sample_tables import construct_names, sample_table, stacked, tables, wide
 from psycore.validity.verdicts import verdicts
@@ -22,14 +23,16 @@ _MOST_STRAYS = 10
 def discriminant_section(analysis: Analysis) -> Section:
     """HTMT as a matrix, the Fornell-Larcker criterion and the cross-loadings."""
     samples, title = analysis.fitted, "Discriminant validity"
-    if not samples or checks.fornell_larcker_margins(samples[0].fit).empty:
+    fit = samples[0].fit if samples else None
+    if not fit or checks.fornell_larcker_margins(fit, fit.reliability["ave"], fit.correlations).empty:
         why = "Telling constructs apart takes two of them, one reflective with several items"
         return nothing_to_show(analysis, "discriminant", title, why)
-    overlapping = any(criteria.worst(verdicts(sample).overlap) == "fail" for sample in samples)
+    own = measures(analysis)
+    overlapping = any(criteria.worst(each.verdicts.overlap) == "fail" for each in own.values())
     strays = any(criteria.worst(verdicts(sample).cross_loadings) == "fail" for sample in samples)
     headline, findings = summed_up(
         analysis,
-        lambda s: verdicts(s).overlap + verdicts(s).cross_loadings,
+        lambda s: own[s.label].verdicts.overlap + verdicts(s).cross_loadings,
         good="The constructs can be told apart",
         doubtful=unproven(analysis, "Some constructs come close to overlapping"),
         bad="Some constructs or their items overlap too much"
@@ -46,7 +49,7 @@ def discriminant_section(analysis: Analysis) -> Section:
     margins = across_samples(
         "How much closer each construct is to its own items than to any other construct (Fornell-Larcker)",
         samples,
-        _margins,
+        lambda s: _margins(s, own[s.label]),
         "√AVE less its largest correlation",
         thresholds=(Threshold(0, "Minimum 0"),),
         style="bars",
@@ -77,7 +80,7 @@ def discriminant_section(analysis: Analysis) -> Section:
             else Table("", pd.DataFrame()),
             Table(
                 "Fornell-Larcker",
-                stacked(samples, _triangle, "Construct"),
+                stacked(samples, lambda s: _triangle(s, own[s.label]), "Construct"),
                 "Correlations between constructs, with the square root of AVE on the diagonal.",
                 key="fornell_larcker",
             ),
@@ -152,12 +155,13 @@ def _square(sample: Fitted, cells: dict) -> pd.DataFrame:
     return pd.DataFrame(rows, names[1:], names[:-1], dtype=object)
 
 
-def _triangle(sample: Fitted) -> pd.DataFrame:
-    table = sample.fit.fornell_larcker
+def _triangle(sample: Fitted, own: Measures) -> pd.DataFrame:
+    roots = own.reliability["ave"].reindex(own.correlations.index, fill_value=1.0) ** 0.5
+    table = own.correlations.mask(np.eye(len(roots), dtype=bool), roots, axis=0)
     return table.mask(np.triu(np.ones(table.shape, dtype=bool), 1) | np.diag(sample.fit.model.formative))
 
 
-def _margins(sample: Fitted) -> pd.DataFrame:
-    table = checks.fornell_larcker_margins(sample.fit)
+def _margins(sample: Fitted, own: Measures) -> pd.DataFrame:
+    table = checks.fornell_larcker_margins(sample.fit, own.reliability["ave"], own.correlations)
     margins = table["root"] - table["correlation"]
     return marks(sample, "construct", margins, {name: "pass" if gap > 0 else "fail" for name, gap in margins.items()})

@@ -7,6 +7,7 @@ from psycore.errors import listed
 from psycore.results import Finding, Section, Status
 from psycore.validity.analysis import Analysis, Fitted
 from psycore.validity.criteria import SEVERITY, Check, Limit, finding, number, row_name, worst
+from psycore.validity.measures import is_factor_study, measures
 from psycore.validity.per_sample import merged
 from psycore.validity.sample_tables import construct_names, how_many
 
@@ -61,8 +62,13 @@ def nothing_to_show(
 def sample_sizes(analysis: Analysis) -> str:
     """Each sample's n and how its missing answers were handled."""
     by_handling: dict[str, list[str]] = {}
+    own = measures(analysis) if is_factor_study(analysis.instrument) else {}
     for sample in analysis.fitted:
-        by_handling.setdefault(sample.fit.used.description, []).append(f"{sample.label}: n = {sample.fit.n:,}")
+        handling = sample.fit.used.description
+        if own and (factors := own[sample.label].factors):
+            among_them = f" on {factors.n:,} respondents" * (factors.n != sample.fit.n)
+            handling = f"factors by {factors.estimator.upper()}{among_them}; for scores, {handling}"
+        by_handling.setdefault(handling, []).append(f"{sample.label}: n = {sample.fit.n:,}")
     return " ".join(
         f"{'; '.join(sizes)} ({'in each: ' * (len(sizes) > 1)}{handling})." for handling, sizes in by_handling.items()
     )
@@ -78,6 +84,8 @@ def method(analysis: Analysis) -> str:
     if not linked.issuperset(model.lifted(model.names)):
         own = "reflective construct is its items' first principal component, and a formative one their plain sum"
         how = f"{how}; with no path, a {own}" if linked else f"There are no paths, so a {own}"
+        if is_factor_study(analysis.instrument):
+            how = f"Loadings, omega, AVE and correlations are the factor analysis's. For scores, a {own}"
     dropped = analysis.samples[0].responses.provenance.dropped_items
     left_out = f" Items left out: {listed(dropped, most=12)}." if dropped else ""
     return (

@@ -1,20 +1,27 @@
 """The panels on how well the items measure their constructs: loadings and reliability."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
 
+from psycore.errors import listed
 from psycore.results import Bars, Finding, Heatmap, Section, Table, Threshold
 from psycore.validity import checks, criteria
 from psycore.validity.analysis import Analysis, Fitted
 from psycore.validity.findings import nothing_to_show, sample_sizes, summed_up, with_failures
+from psycore.validity.measures import LIMITS, Measures, measures
 from psycore.validity.pictures import MOST_SIDE_BY_SIDE, across_samples, gravest_first, lines_of, marks, share_axis
 from psycore.validity.sample_tables import construct_names, points, sample_table, stacked, tables, wide
 from psycore.validity.verdicts import verdicts
 
-MEASURES = {"alpha": "Cronbach's alpha", "rho_a": "rho_A", "rho_c": "Composite reliability", "ave": "AVE"}
-_LIMITS = {"alpha": criteria.ALPHA, "rho_a": criteria.RHO_A, "rho_c": criteria.COMPOSITE, "ave": criteria.AVE}
-_CONSISTENCY = ["alpha", "rho_a", "rho_c"]
+MEASURES = {
+    "alpha": "Cronbach's alpha",
+    "rho_a": "rho_A",
+    "rho_c": "Composite reliability",
+    "omega": "Omega",
+    "ave": "AVE",
+}
 
 
 def loadings_section(analysis: Analysis) -> Section:
@@ -23,23 +30,24 @@ def loadings_section(analysis: Analysis) -> Section:
     if not samples or (samples[0].fit.model.sizes == 1).all():
         return nothing_to_show(analysis, "loadings", "Loadings", "Every construct is a single item, which loads 1")
     reflective, formative = checks.reflective_items(samples[0].fit), checks.formative_items(samples[0].fit)
-    statuses = {s.label: {item: each.status for item, each in verdicts(s).items.items()} for s in samples}
+    own = measures(analysis)
+    statuses = {label: {item: v.status for item, v in each.verdicts.items.items()} for label, each in own.items()}
 
     def marked(sample: Fitted, table: pd.DataFrame) -> pd.DataFrame:
         """The hover gives the reason too, since an item can fail by its cross-loading alone."""
-        found, table = verdicts(sample).items, marks(sample, "item", table, statuses[sample.label])
+        found, table = own[sample.label].verdicts.items, marks(sample, "item", table, statuses[sample.label])
         why = [found[item].reason if found[item].status != "pass" else "" for item in table.index]
         return table.assign(detail=["\n".join(filter(None, each)) for each in zip(table["detail"], why, strict=True)])
 
     headline, findings = summed_up(
         analysis,
-        lambda s: verdicts(s).loadings + verdicts(s).cross_loadings,
+        lambda s: own[s.label].verdicts.loadings + own[s.label].verdicts.cross_loadings,
         good="Every item belongs to its construct",
         doubtful=unproven(analysis, "Some items follow their construct only loosely"),
         bad="Some items do not fit their construct",
     )
     beside = ["Construct"]
-    loadings = wide(samples, lambda s: s.fit.loadings, "Item", beside=beside)
+    loadings = wide(samples, lambda s: own[s.label].loadings["estimate"], "Item", beside=beside)
     loadings.insert(0, "Construct", loadings["Item"].map(samples[0].fit.model.instrument.construct_of))
     marked_cells = wide(
         samples, lambda s: s.fit.loadings.index.to_series().map(statuses[s.label]), "Item", beside=beside
@@ -54,9 +62,9 @@ def loadings_section(analysis: Analysis) -> Section:
             across_samples(
                 "How closely each item follows its construct",
                 samples,
-                lambda s: marked(s, s.bootstrap.loadings.loc[reflective]),
+                lambda s: marked(s, own[s.label].loadings.loc[reflective]),
                 "Loading",
-                thresholds=lines_of(criteria.STRICT_LOADING),
+                thresholds=lines_of(own[samples[0].label].least_loading),
                 shares=True,
             ),
             across_samples(
@@ -82,7 +90,7 @@ def loadings_section(analysis: Analysis) -> Section:
                 place="main",
             ),
             sample_table(
-                "loading_intervals", "Loadings with their intervals", samples, lambda s: s.bootstrap.loadings, "Item"
+                "loading_intervals", "Loadings with their intervals", samples, lambda s: own[s.label].loadings, "Item"
             ),
             sample_table("weights", "Weights and item VIF", samples, contributions, "Item"),
         ),
@@ -93,17 +101,20 @@ def loadings_section(analysis: Analysis) -> Section:
 def reliability_section(analysis: Analysis) -> Section:
     """Whether the items of each reflective construct agree with each other."""
     samples = analysis.fitted
-    if not samples or (constructs := checks.reflective_constructs(samples[0].fit)).empty:
+    if not samples or checks.reflective_constructs(samples[0].fit).empty:
         why = "Reliability applies only to reflective constructs of several items, and there is none"
         return nothing_to_show(analysis, "reliability", "Reliability", why)
 
+    own = measures(analysis)
+    shown = [name for name in MEASURES if any(name in each.reliability for each in own.values())]
+
     def intervals(sample: Fitted) -> pd.DataFrame:
-        table = sample.bootstrap.reliability.loc[constructs].reset_index(level="measure")
+        table = own[sample.label].intervals.reset_index(level="measure")
         return table.assign(measure=table["measure"].map(MEASURES)).rename(columns={"measure": "Measure"})
 
     headline, findings = summed_up(
         analysis,
-        lambda s: verdicts(s).reliability + verdicts(s).ave,
+        lambda s: own[s.label].verdicts.reliability + own[s.label].verdicts.ave,
         good="The items of each construct agree with each other",
         doubtful=unproven(analysis, "The items of some constructs agree too little"),
         bad="The items of some constructs agree too little",
@@ -111,7 +122,7 @@ def reliability_section(analysis: Analysis) -> Section:
     explained = across_samples(
         "How much of its items each construct explains",
         samples,
-        lambda s: _measured(s, "ave"),
+        lambda s: _measured(s, own, "ave"),
         "AVE",
         thresholds=lines_of(criteria.AVE),
         shares=True,
@@ -122,21 +133,21 @@ def reliability_section(analysis: Analysis) -> Section:
         headline,
         "Items that measure the same construct should get similar answers. Higher is better.",
         with_failures(analysis, [*findings, not_judged(samples[0], "reliability or AVE")]),
-        gravest_first(_consistency(analysis), explained),
+        gravest_first(_consistency(analysis, own, [name for name in shown if name != "ave"]), explained),
         (
             sample_table(
                 "reliability",
                 "Reliability and AVE",
                 samples,
-                reliabilities,
+                lambda s: own[s.label].reliability.reindex(columns=shown).rename(columns=MEASURES),
                 "Construct",
-                statuses=lambda s: {MEASURES[name]: verdicts(s).statuses(limit) for name, limit in _LIMITS.items()},
+                statuses=lambda s: {MEASURES[name]: own[s.label].verdicts.statuses(LIMITS[name]) for name in shown},
                 note=sample_sizes(analysis),
                 place="main",
             ),
             sample_table("reliability_intervals", "Reliability with its intervals", samples, intervals, "Construct"),
         ),
-        tuple(MEASURES.values()),
+        tuple(map(MEASURES.__getitem__, shown)),
     )
 
 
@@ -152,7 +163,7 @@ def contributions(sample: Fitted) -> pd.DataFrame:
 
 
 def reliabilities(sample: Fitted) -> pd.DataFrame:
-    """By reflective construct: its reliabilities and AVE, under readable names."""
+    """By reflective construct: the fit's own reliabilities and AVE, under readable names."""
     return sample.fit.reliability[sample.fit.model.reflective].rename(columns=MEASURES)
 
 
@@ -175,27 +186,29 @@ def unproven(analysis: Analysis, otherwise: str) -> str:
     return "These figures rest on unusual respondents" if all(doubted) else "These figures call for caution"
 
 
-def _measured(sample: Fitted, measure: str) -> pd.DataFrame:
-    table = sample.bootstrap.reliability.xs(measure, level="measure").loc[checks.reflective_constructs(sample.fit)]
-    return marks(sample, "construct", table, verdicts(sample).statuses(_LIMITS[measure]))
+def _measured(sample: Fitted, by_label: Mapping[str, Measures], measure: str) -> pd.DataFrame:
+    own = by_label[sample.label]
+    resampled = measure in own.intervals.index.get_level_values("measure")
+    table = own.intervals.xs(measure, level="measure") if resampled else own.reliability[measure].dropna()
+    return marks(sample, "construct", table, own.verdicts.statuses(LIMITS[measure]))
 
 
-def _consistency(analysis: Analysis) -> Bars | Heatmap:
+def _consistency(analysis: Analysis, own: Mapping[str, Measures], shown: list[str]) -> Bars | Heatmap:
     samples, title = analysis.fitted, "How well the items agree"
     if len(samples) > MOST_SIDE_BY_SIDE:
 
         def lowest(sample: Fitted) -> pd.DataFrame:
-            values = sample.fit.reliability.loc[checks.reflective_constructs(sample.fit), _CONSISTENCY].min(axis=1)
-            return marks(
-                sample, "construct", values, verdicts(sample).statuses(*map(_LIMITS.__getitem__, _CONSISTENCY))
-            )
+            found, limits = own[sample.label], [LIMITS[name] for name in shown]
+            values = found.reliability.filter(shown).min(axis=1)
+            return marks(sample, "construct", values, found.verdicts.statuses(*limits))
 
-        return across_samples(
-            f"{title}: the lowest of alpha, rho_A and composite reliability", samples, lowest, "Reliability"
+        kinds = listed(LIMITS[name].noun for name in shown)
+        return across_samples(f"{title}: the lowest of {kinds}", samples, lowest, "Reliability")
+    names, panels = construct_names(analysis.instrument), []
+    for name in shown:
+        having = [sample for sample in samples if name in own[sample.label].reliability]
+        panels.append(
+            points(having, partial(_measured, by_label=own, measure=name), names).assign(panel=MEASURES[name])
         )
-    names = construct_names(analysis.instrument)
-    panels = [
-        points(samples, partial(_measured, measure=name), names).assign(panel=MEASURES[name]) for name in _CONSISTENCY
-    ]
     data = pd.concat(panels, ignore_index=True)
     return Bars(title, data, "Reliability", thresholds=lines_of(criteria.ALPHA), limits=share_axis(data))

@@ -15,6 +15,7 @@ from psycore.validity.comparison.verdict import pair_verdict
 from psycore.validity.criteria import Check
 from psycore.validity.data_checks import FEW_RESPONDENTS
 from psycore.validity.findings import among, method, with_failures
+from psycore.validity.measures import basis_notes, measures
 from psycore.validity.sample_tables import how_many, tables
 from psycore.validity.verdicts import Verdict, verdicts
 
@@ -77,9 +78,10 @@ class Scorecard:
     @property
     def notes(self) -> list[Finding]:
         """What the matrix cannot say."""
+        notes = basis_notes(self.analysis)
         if len(self.analysis.samples) > 1 and self.analysis.reference is None:
-            return [Finding("No sample is human, so external validity is not judged. Choose a reference sample.")]
-        return []
+            notes.append(Finding("No sample is human, so external validity is not judged. Choose a reference sample."))
+        return notes
 
     def table(self) -> Table:
         """Samples x topics, each as a word or two with its status."""
@@ -189,8 +191,9 @@ def scorecard(analysis: Analysis, *, progress: Progress = silent) -> Scorecard:
 def _judged(analysis: Analysis, progress: Progress) -> tuple[dict[tuple[str, str], list[Check]], dict[str, str]]:
     settings, reference, likeness = analysis.settings, analysis.reference, {}
     applied: dict[tuple[str, str], list[Check]] = {}
+    judged = measures(analysis)
     for index, sample in enumerate(analysis.fitted):
-        fit, found = sample.fit, verdicts(sample)
+        fit, found = sample.fit, judged[sample.label].verdicts
         predictive = checks.explained_variance(fit) + checks.out_of_sample(sample, settings)
         topics = {
             DATA: found.data,

@@ -14,6 +14,7 @@ from psycore.validity.analysis import Analysis, Fitted
 from psycore.validity.criteria import number, row_name
 from psycore.validity.data_checks import estimation_checks
 from psycore.validity.findings import among, codings, method, nothing_to_show, sample_sizes, with_failures
+from psycore.validity.measures import measures
 from psycore.validity.pictures import across_samples, lines_of, marks
 from psycore.validity.sample_tables import construct_names, sample_table, tables
 from psycore.validity.verdicts import verdicts
@@ -124,16 +125,23 @@ def diagram_section(analysis: Analysis, *, only: str = "") -> Section:
         "Boxes are items, and the round shapes are the constructs that they measure. "
         "The number on an arrow is the strength of that link.",
         with_failures(analysis, ()),
-        tuple(map(estimated_diagram, samples)),
+        tuple(judged_diagram(analysis, sample) for sample in samples),
         terms=("Loading", "Path coefficient", "R²"),
     )
 
 
-def estimated_diagram(sample: Fitted) -> Diagram:
+def judged_diagram(analysis: Analysis, sample: Fitted) -> Diagram:
+    """`estimated_diagram`, with the loadings by which the scorecard judges the sample."""
+    return estimated_diagram(sample, measures(analysis)[sample.label].loadings["estimate"])
+
+
+def estimated_diagram(sample: Fitted, loadings: pd.Series | None = None) -> Diagram:
     """The model with this sample's estimates. A variable of several columns is one node for each."""
     fit, design = sample.fit, sample.fit.design
     diagram = fit.instrument.diagram(f"{sample.label}, n = {fit.n:,}")
-    outer = np.where(fit.model.formative[fit.model.owner], fit.weights, fit.loadings).tolist()
+    outer = np.where(
+        fit.model.formative[fit.model.owner], fit.weights, fit.loadings if loadings is None else loadings
+    ).tolist()
     names = [*fit.instrument.items, *fit.instrument.model.parent_of]
     return replace(
         diagram,

@@ -149,7 +149,7 @@ def verdicts(sample: Fitted) -> Verdicts:
         doubt = carrying_rows(influence) if influence else ""
         upper_ends = checks.judged_pairs(fit, sample.bootstrap.htmt["high"])
         measurement = {
-            "loadings": checks.loadings(fit, strict=True) + checks.formative(sample),
+            "loadings": checks.loadings(fit, criteria.STRICT_LOADING) + checks.formative(sample),
             "cross_loadings": checks.cross_loadings(fit),
             "reliability": checks.reliability(fit, criteria.ALPHA, criteria.RHO_A, criteria.COMPOSITE),
             "ave": checks.reliability(fit, criteria.AVE),

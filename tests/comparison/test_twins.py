@@ -213,6 +213,12 @@ def test_the_plan_is_the_cheapest_that_a_search_finds(share, twin_price):
     assert effective_people(share, plan.people, max(plan.twins - plan.people, 0)) >= 300 - 1e-9
 
 
+def test_a_trial_is_held_to_the_people_whom_it_was_drawn_from():
+    people, twins = twinned(400, 5)
+    table = means_section(people, twins.take(range(100))).tables[0].data.set_index("Outcome")
+    assert table.loc["A1", "All with a twin"] == pytest.approx(people.answers["A1"][:100].mean())
+
+
 def test_a_panel_of_which_few_were_asked_needs_no_trial():
     people, twins = twinned(600, 5, fidelity=0.9)
     seen = ["A1", "A2", "A3", "A4", "B1", "B2"]

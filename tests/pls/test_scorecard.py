@@ -9,9 +9,11 @@ import pytest
 from psycore.errors import PsycoreError
 from psycore.figures.interactive import plotly_figure
 from psycore.figures.marks import subjects
+from psycore.report.building import build_report
 from psycore.results import Diagram
 from psycore.results.formatting import table_text
 from psycore.results.glossary import define
+from psycore.sem.cfa import fit_cfa
 from psycore.sem.controls import add_controls
 from psycore.sem.pls import PlsFit, fit_pls
 from psycore.study.analysis import analysis_settings, change_analysis_settings
@@ -147,6 +149,23 @@ def test_a_questionnaire_without_paths_gets_its_measurement_panels(tam):
     assert "first principal component" in sections[0].tables[-1].note
 
 
+def test_without_paths_the_screen_and_every_report_judge_by_the_same_factors(tam):
+    # Loadings of 0.65 give an AVE of 0.42, which principal components raise past 0.50.
+    rng, instrument = np.random.default_rng(0), replace(tam, paths=(), scale=None)
+    traits = dict(zip(tam.construct_ids, rng.standard_normal((len(tam.constructs), 600)), strict=True))
+    answers = {item: 0.65 * traits[own] + 0.76 * rng.standard_normal(600) for item, own in tam.construct_of.items()}
+    sample = Responses(instrument, pd.DataFrame(answers))
+    assert fit_pls(sample).reliability["ave"].min() > 0.5 > fit_cfa(sample).reliability["ave"].max()
+    overall, loadings, reliability, *_ = validity_sections(sample, QUICK)
+    assert card(sample).cells["Sample", CONVERGENT].status == reliability.findings[0].status == "fail"
+    assert reliability.tables[0].data["AVE"].tolist() == pytest.approx(fit_cfa(sample).reliability["ave"].tolist())
+    assert loadings.tables[0].data["Sample"].tolist() == pytest.approx(fit_cfa(sample).loadings.tolist())
+    for chapters in (None, ["measures"]):
+        report = build_report(sample, settings=QUICK, sections=chapters)
+        assert overall.headline in [each.headline for each in report.sections]
+        assert "convergent validity was thus not established" in str(report.manuscript)
+
+
 def odd_studies(tam):
     def pair(instrument, n=60):
         return [simulated(instrument, n), simulated(instrument, n, seed=1)]
@@ -160,6 +179,8 @@ def odd_studies(tam):
         "two items each": pair(chain(3, 2)),
         "formative": pair(formative),
         "formative without paths": pair(replace(formative, paths=())),
+        "higher order without paths": [modelled(whole(60), paths=(), moderations=(), controls=(), hypotheses=())],
+        "no paths, and no factors in one sample": [repathed(simulated(tam, n)) for n in (60, 9)],
         "noise": [random_sample(tam, 30, seed, name=name) for seed, name in enumerate(["Item", "Source", "Sample"])],
         "few rows": [
             changed(rare, **{item: np.eye(12)[k] + 4 for k, item in enumerate(["PU1", "PU2", "EOU1", "PI1"])})

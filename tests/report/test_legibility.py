@@ -98,7 +98,7 @@ def test_with_no_paths_the_deck_too_judges_by_the_factors():
     assert told["measures"] == "The survey fails convergent validity" and "not established" in prose(found)
     assert told["limits"] == "The results rest on failed checks"
     assert told["groups"].startswith("No question") and "ompositional" not in prose(found)
-    assert build_report(people, sections=["measures"], settings=QUICK).summary[0][1].startswith("The survey passes")
+    assert build_report(people, sections=["measures"], settings=QUICK).summary[0][1] == told["measures"]
 
 
 def test_the_method_says_what_reading_took_for_missing(tmp_path):

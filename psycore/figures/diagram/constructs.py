@@ -134,7 +134,9 @@ def clusters(diagram: Diagram, *, items: bool, compact: bool = False) -> dict[st
 
     def cluster(key: str) -> Cluster:
         if key in diagram.variables:
-            name = shortened(printable(key), 140, ITEM_SIZE)
+            # A title that is cut short may lose the category that tells it from the next.
+            title = printable(diagram.labels.get(key) or key)
+            name = title if text_width(title, ITEM_SIZE) <= 140 else shortened(printable(key), 140, ITEM_SIZE)
             return Cluster(key, (name,), "", (), max(56, text_width(name, ITEM_SIZE) + 20), 30, variable=True)
         indicators = tuple(
             Indicator(item, shortened(printable(item), 170, ITEM_SIZE), estimate_text(diagram.outer.get(item)))

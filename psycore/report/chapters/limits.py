@@ -5,11 +5,11 @@ from typing import Any
 
 from psycore.analyses.inputs import Inputs
 from psycore.errors import counted, listed
-from psycore.figures.naming import quoted_item
 from psycore.report.chapters.opening import left_out
 from psycore.report.contents import Slide
 from psycore.report.slides import finding_slides
 from psycore.results import Finding, Section
+from psycore.survey.quoting import quoted_item
 from psycore.validity.criteria import AVE
 from psycore.validity.findings import among
 from psycore.validity.scorecard import CONVERGENT, DISCRIMINANT, EXTERNAL, Scorecard

@@ -38,7 +38,7 @@ def factor_measure_slides(inputs: Inputs, sections: Sequence[Section]) -> list[S
 
 
 def _overlap_slides(panel: Section) -> Iterator[Slide]:
-    """HTMT and any stray items. The panel's Fornell-Larcker chart is of construct scores, and not of factors."""
+    """HTMT and any stray items."""
     if ratios := next((chart for chart in panel.charts if getattr(chart, "value_label", "") == "HTMT"), None):
         title = f"The constructs overlap by up to {np.nanmax(cast(Heatmap, ratios).data):.2f} (HTMT)"
         yield section_slide(replace(panel, headline=title, findings=(), charts=(ratios,)), telling="highest")

@@ -1,15 +1,17 @@
 """A manuscript while it is written: its blocks so far, its numbering, and what it has cited."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from psycore.analyses.inputs import Inputs
+from psycore.figures.naming import titled_diagram
 from psycore.report.apa import sentence
 from psycore.report.blocks import Block, Figure, Heading, NumberedTable, Text
 from psycore.report.manuscript.references import Reference, references
 from psycore.results import Diagram, Section, Table
+from psycore.survey.quoting import with_titles
 from psycore.validity.analysis import Analysis, Fitted
 
 MOST_TOLD = 3
@@ -70,19 +72,26 @@ class Manuscript:
         With `hold`, those wait for the next paragraph.
         """
         flat = [text for each in sentences for text in ([each] if isinstance(each, str) else each) if text]
-        self.blocks += [Text(" ".join(map(sentence, flat)))] * bool(flat)
+        self.blocks += [Text(" ".join(sentence(with_titles(text, self.inputs.titles)) for text in flat))] * bool(flat)
         if not hold:
             self.blocks += self._waiting
             self._waiting = []
 
     def table(self, table: Table) -> str:
         """What to call a table, which follows the next paragraph."""
+        table = replace(table, note=with_titles(table.note, self.inputs.titles))
         self._waiting.append(block := NumberedTable(self._next_number(NumberedTable), table))
         return f"Table {block.number}"
 
     def figure(self, diagram: Diagram, note: str) -> str:
         """What to call a figure, which follows the next paragraph."""
-        self._waiting.append(block := Figure(self._next_number(Figure), diagram, note))
+        self._waiting.append(
+            block := Figure(
+                self._next_number(Figure),
+                titled_diagram(diagram, self.inputs.titles),
+                with_titles(note, self.inputs.titles),
+            )
+        )
         return f"Figure {block.number}"
 
     def cite(self, *keys: str, after: str = "") -> str:

@@ -13,7 +13,7 @@ from psycore.sem.diagnostics import full_collinearity
 from psycore.validity import checks, criteria
 from psycore.validity.analysis import Fitted
 from psycore.validity.criteria import Limit
-from psycore.validity.factors.scorecard import OMEGA, overlapping
+from psycore.validity.measures import measures
 from psycore.validity.verdicts import verdicts
 
 _RELIABILITIES = {"alpha": "α", "rho_a": "ρA", "rho_c": "CR", "ave": "AVE"}
@@ -168,7 +168,7 @@ def _by_factors(draft: Manuscript, sample: Fitted) -> Iterator[str]:
         yield f"Standardised loadings were {span(loadings['Loading'])}"
         yield f"McDonald's ω was {span(reliability['Omega'])}"
         alphas = sample.fit.reliability.loc[checks.reflective_constructs(sample.fit), "alpha"]
-        short = {"ω": _below(draft, reliability["Omega"], OMEGA), "α": _below(draft, alphas, criteria.ALPHA)}
+        short = {"ω": _below(draft, reliability["Omega"], criteria.OMEGA), "α": _below(draft, alphas, criteria.ALPHA)}
         if low := [f"{symbol} fell short for {names}" for symbol, names in short.items() if names]:
             yield f"Against the recommended minimum of .70 {draft.cite('hair2019')}, {'; '.join(low)}"
         yield from _ave(draft, reliability["AVE"], loadings["Loading"])
@@ -191,7 +191,8 @@ def _ave(draft: Manuscript, values: pd.Series, loadings: pd.Series) -> Iterator[
 
 
 def _discriminant(draft: Manuscript, sample: Fitted) -> Iterator[str]:
-    judged, values = verdicts(sample), checks.htmt_values(sample.fit).dropna()
+    assert draft.analysis
+    judged, values = measures(draft.analysis)[sample.label].verdicts, checks.htmt_values(sample.fit).dropna()
 
     def pairs(limit: criteria.Criterion, *statuses: Status) -> list[str]:
         missed = [pair for pair, status in judged.statuses(limit).items() if status in statuses]
@@ -201,7 +202,7 @@ def _discriminant(draft: Manuscript, sample: Fitted) -> Iterator[str]:
         return f", {link} for ".join(found) if len(found) <= 3 else count_of(len(found), "pair")
 
     strays = [item for item, status in judged.statuses(criteria.CROSS_LOADINGS).items() if status == "fail"]
-    missed = _overlapping_factors(draft, sample) if draft.is_factor_study else pairs(criteria.FORNELL_LARCKER, "fail")
+    missed = pairs(criteria.FORNELL_LARCKER, "fail")
     if len(values):
         top = " and ".join(map(draft.inputs.name, values.idxmax()))
         source = draft.cite("henseler2015", after="HTMT")
@@ -222,13 +223,6 @@ def _discriminant(draft: Manuscript, sample: Fitted) -> Iterator[str]:
             f"{series(strays, most=_MOST_NAMED)}, "
             "so discriminant validity was not established for every item"
         )
-
-
-def _overlapping_factors(draft: Manuscript, sample: Fitted) -> list[str]:
-    """The Fornell–Larcker criterion on the figures that a factor study's table shows."""
-    correlations, ave = _shared_variance(draft, sample)
-    rivals = _constructs(sample)
-    return [" and ".join(map(draft.inputs.name, pair)) for pair in overlapping(correlations.loc[rivals, rivals], ave)]
 
 
 def _method_bias(draft: Manuscript, sample: Fitted) -> Iterator[str]:

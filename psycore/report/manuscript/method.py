@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from psycore.figures.naming import quoted_item
 from psycore.report.apa import bounded, capitalised, count_of, in_words, series
 from psycore.report.manuscript.draft import MOST_TOLD, Manuscript
 from psycore.report.manuscript.factors import factor_methods
 from psycore.report.manuscript.samples import read_as_missing, write_language_models, write_participants
 from psycore.survey.formats import Choice, Format, Number
+from psycore.survey.quoting import quoted_item
 from psycore.validity.analysis import Analysis, Failed, Fitted
 from psycore.validity.findings import codings
 
@@ -159,7 +159,7 @@ def _handling(sample: Fitted) -> str:
         why = "with a missing answer" if used.missing == "casewise" else "who answered nothing"
         parts.append(f"leaving out {count_of(used.dropped_rows, 'respondent')} {why} gave n = {sample.fit.n:,}")
     parts = parts or ["no answer was missing"]
-    parts += [f"{name} was left out of the model, as it could not be used" for name in sample.left_out]
+    parts += [f"the model left out {series(sample.left_out)}, which could not be used"] * bool(sample.left_out)
     return "; ".join(parts)
 
 

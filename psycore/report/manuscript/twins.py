@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from psycore.figures.naming import quoted_item
 from psycore.report.apa import bounded, count_of, decimal, interval, p_cell, series, span
 from psycore.report.manuscript.draft import MOST_ROWS, MOST_TOLD, Manuscript
 from psycore.results import Bars, Table
+from psycore.survey.quoting import quoted_item
 
 _SHARE = "Share of the effects"
 _AGREEMENT = {

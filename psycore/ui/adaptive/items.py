@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from psycore.figures.naming import named
 from psycore.irt.bank import ItemBank
 from psycore.irt.description import information_section, item_section, map_section, overview_section
 from psycore.irt.fit_section import fit_section
@@ -29,6 +30,6 @@ def show_items(study: Study | None, bank: ItemBank) -> None:
         if view == "Each item":
             show_section(computed("Drawing the curves", item_section, bank, item))
         elif view == "People and items":
-            show_section(computed("Drawing the map", map_section, bank, trait))
+            show_section(named(computed("Drawing the map", map_section, bank, trait), bank.instrument))
         else:
-            show_section(computed("Describing the bank", _WHOLE_BANK[view], bank))
+            show_section(named(computed("Describing the bank", _WHOLE_BANK[view], bank), bank.instrument))

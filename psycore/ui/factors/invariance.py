@@ -6,6 +6,7 @@ import streamlit as st
 
 from psycore.analyses.entry import Entry
 from psycore.analyses.inputs import Inputs
+from psycore.figures.naming import named
 from psycore.sem.factor_data import Released, factor_items
 from psycore.study.analysis import analysis_settings, change_analysis_settings
 from psycore.study.store import Study
@@ -33,7 +34,7 @@ def show_invariance(study: Study, entry: Entry, inputs: Inputs) -> None:
         st.info("Choose the variable whose groups you want to compare.")
         return
     (section,) = computed("Testing invariance", entry.run, inputs)
-    show_section(section, dict(inputs.colours))
+    show_section(named(section, inputs.instrument, inputs.titles), dict(inputs.colours))
     released = [pair for pair in options.released if pair[0] in factor_items(inputs.instrument)]
     suspects = []
     if section.tables:

@@ -10,10 +10,9 @@ import streamlit as st
 from psycore.analyses.inputs import Inputs, study_inputs
 from psycore.analyses.validity import ENTRIES, REVIEW_ENTRIES
 from psycore.figures.diagram import diagram_svg
-from psycore.figures.naming import named
-from psycore.results import Diagram, Finding, Section
+from psycore.figures.naming import named, titled_diagram
+from psycore.results import Diagram, Section
 from psycore.results.formatting import csv_text
-from psycore.sem.factor_data import has_factors
 from psycore.study.store import Study
 from psycore.ui.cached_work import computed, progress_bar
 from psycore.ui.frame import empty, errors_shown, heading, require_samples, require_study
@@ -27,13 +26,13 @@ from psycore.ui.validity.scorecard import show_matrix, show_reasons
 from psycore.ui.validity.selection import current_selection, show_selection
 from psycore.validity.analysis import Analysis, Fitted, analyse
 from psycore.validity.discriminant import MOST_MATRICES, htmt_matrix
-from psycore.validity.factors.scorecard import BY_FACTORS
 from psycore.validity.findings import method, sample_sizes
 from psycore.validity.measurement import construct_scores
+from psycore.validity.measures import measures
 from psycore.validity.per_sample import merged
 from psycore.validity.reviewer.checklist import checklist
 from psycore.validity.scorecard import scorecard
-from psycore.validity.structure import estimated_diagram
+from psycore.validity.structure import judged_diagram
 
 _STYLE = """<style>
 @media (min-width: 1100px) {
@@ -69,7 +68,7 @@ class _View:
 
     def section(self, key: str) -> Section:
         (section,) = computed(f"Working on {_ENTRIES[key].title}", _ENTRIES[key].run, self.inputs)
-        return named(section, self.inputs.instrument)
+        return named(section, self.inputs.instrument, self.inputs.titles)
 
     def show(self, key: str) -> None:
         if key == "checklist":
@@ -113,6 +112,8 @@ def show() -> None:
         show_findings(merged(sample.finding for sample in analysis.failed))
         show_next("model", "screening")
         st.stop()
+    with st.spinner("Estimating the measures"):
+        measures(analysis)
     view = _View(study, inputs, analysis, current_selection(study, analysis))
     offered = {title: draw for title, (key, draw) in _TABS.items() if view.applies(key)}
     title, tab = open_tab(offered)
@@ -133,10 +134,9 @@ def _scorecard(view: _View) -> None:
     if len(analysis.samples) == 1:
         show_reasons(card)
     show_findings(merged(sample.finding for sample in analysis.failed))
-    if has_factors(analysis.instrument) and not analysis.instrument.model.arrows:
-        show_findings([Finding(BY_FACTORS)])
     sample = view.sample("diagram")
-    diagram = replace(estimated_diagram(sample), positions={name: (x, y) for name, x, y in view.inputs.layout})
+    diagram = titled_diagram(judged_diagram(analysis, sample), view.inputs.titles)
+    diagram = replace(diagram, positions={name: (x, y) for name, x, y in view.inputs.layout})
     show_chart(diagram, key="scorecard-diagram")
     _downloads(analysis, diagram, sample.label)
     show_tables(card.section().tables, key="scorecard")

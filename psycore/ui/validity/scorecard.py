@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 
 from psycore.figures.marks import VERDICT_FILLS
+from psycore.figures.naming import quoting
 from psycore.results import Finding
 from psycore.results.glossary import terms_in
 from psycore.ui.sections import STATUS_ICONS, definitions, show_findings
@@ -83,4 +84,5 @@ def _grid(
 def show_reasons(card: Scorecard) -> None:
     """The reason for each miss of a lone sample, which has the room for them."""
     misses = [(topic, each) for (_, topic), each in card.cells.items() if each.status in ("fail", "caution")]
-    show_findings(Finding(verdict.reason, verdict.status, topic) for topic, verdict in misses)
+    instrument = card.analysis.instrument
+    show_findings(quoting(Finding(verdict.reason, verdict.status, topic), instrument) for topic, verdict in misses)

@@ -11,11 +11,12 @@ from psycore.study.store import Study
 from psycore.ui.frame import guarded
 from psycore.ui.sections import Selection, show_findings
 from psycore.ui.text import literal
-from psycore.validity.analysis import Analysis, Fitted
+from psycore.validity.analysis import Analysis
 from psycore.validity.criteria import row_name
 from psycore.validity.findings import among
+from psycore.validity.measures import measures
 from psycore.validity.sample_tables import construct_names
-from psycore.validity.verdicts import Verdict, verdicts
+from psycore.validity.verdicts import Verdict, Verdicts
 
 _MOST_TOLD = 2
 
@@ -52,8 +53,7 @@ def show_selection(study: Study, analysis: Analysis, selection: Selection) -> No
         show_findings(_findings(analysis, subject))
 
 
-def _verdict(sample: Fitted, subject: Subject) -> Verdict | None:
-    found = verdicts(sample)
+def _verdict(found: Verdicts, subject: Subject) -> Verdict | None:
     if subject.kind == "path":
         return found.route(tuple(subject.name))
     by_name: dict = getattr(found, f"{subject.kind}s")
@@ -62,7 +62,9 @@ def _verdict(sample: Fitted, subject: Subject) -> Verdict | None:
 
 def _findings(analysis: Analysis, subject: Subject) -> list[Finding]:
     """Each sample's reason or, for many samples, which have each verdict."""
-    found = {sample.label: verdict for sample in analysis.fitted if (verdict := _verdict(sample, subject))}
+    found = {
+        label: verdict for label, own in measures(analysis).items() if (verdict := _verdict(own.verdicts, subject))
+    }
     if len(found) <= _MOST_TOLD:
         return [Finding(v.reason, v.status, label * (len(analysis.samples) > 1)) for label, v in found.items()]
     by_word: dict[str, list[str]] = {}

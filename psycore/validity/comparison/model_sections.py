@@ -135,7 +135,8 @@ def compared_pairs(
     pairs, notes = lineup.each(lambda a, b, report: compare_samples(a, b, settings, progress=report), progress)
     for label, pair in pairs.items():
         if pair.left_out:
-            text = f"Compared without {listed(pair.left_out)}, which does not vary alike in the two samples."
+            verb = "does" if len(pair.left_out) == 1 else "do"
+            text = f"Compared without {listed(pair.left_out)}, which {verb} not vary alike in the two samples."
             notes.append(Remark(label, "info", text))
     return pairs, notes
 

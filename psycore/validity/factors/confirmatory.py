@@ -11,7 +11,7 @@ from psycore.results import Bars, Finding, Section, Table, Threshold
 from psycore.sem.cfa import fit_cfa
 from psycore.survey.responses import Responses
 from psycore.validity import criteria
-from psycore.validity.factors.model_fit import Judged, fit_table, judge_each
+from psycore.validity.factors.model_fit import UNTRUSTWORTHY, Judged, fit_table, judge_each, loading_intervals
 from psycore.validity.factors.modifications import freed_findings, freed_table
 from psycore.validity.per_sample import merged
 from psycore.validity.sample_tables import construct_names, how_many, points, sample_table, tables
@@ -95,7 +95,7 @@ def _headline(judged: Sequence[Judged], samples: int) -> str:
             "Moderate": "The factor model fits {}, though only moderately",
             "Uncertain": "There is too little data to say how well the factor model fits {}",
             "Poor": "The factor model does not fit {}",
-            "Not trustworthy": "The factor model has no trustworthy solution for {}",
+            UNTRUSTWORTHY: "The factor model has no trustworthy solution for {}",
         }[words[0]].format(judged[0].label)
     good, moderate = words.count("Good"), words.count("Moderate")
     if not good + moderate and "Uncertain" in words:
@@ -115,7 +115,7 @@ def _reliability(each: Judged) -> pd.DataFrame:
 
 def _marks(each: Judged, table: pd.DataFrame) -> dict[str, dict[str, str]]:
     """Each loading's, omega's and AVE's status. None passes in a solution that cannot be trusted."""
-    trusted = each.word != "Not trustworthy"
+    trusted = each.word != UNTRUSTWORTHY
     return {
         name: {row: "pass" if value >= least and trusted else "caution" for row, value in table[name].items()}
         for name, least in _LEAST.items()
@@ -124,10 +124,7 @@ def _marks(each: Judged, table: pd.DataFrame) -> dict[str, dict[str, str]]:
 
 
 def _dots(each: Judged) -> pd.DataFrame:
-    table = _loadings(each)
-    estimate, margin = table["Loading"], 1.96 * table["SE"]
-    dots = {"estimate": estimate, "low": estimate - margin, "high": estimate + margin}
-    shown = pd.DataFrame(dots | {"status": pd.Series(_marks(each, table)["Loading"])})
+    shown = loading_intervals(each).assign(status=pd.Series(_marks(each, _loadings(each))["Loading"]))
     alone = each.fit.structure.errorless
     return shown.drop(alone) if len(alone) < len(shown) else shown
 

@@ -35,6 +35,7 @@ INDEX_NAMES = {
 }
 METHOD = "Method"
 """The subject of the finding that says how a section's models were estimated."""
+UNTRUSTWORTHY = "Not trustworthy"
 FIT_WORDS: dict[Status, str] = {"pass": "Good", "caution": "Moderate", "fail": "Poor", "info": "Not testable"}
 # By index: the limit of a good fit, the limit of an acceptable one, and whether higher is better.
 _LIMITS = {"cfi": (0.95, 0.90, 1), "tli": (0.95, 0.90, 1), "rmsea": (0.06, 0.08, -1), "srmr": (0.08, 0.10, -1)}
@@ -129,6 +130,12 @@ def judge_each(
     return judged, (*merged(findings[: len(findings) - len(judged)]), *notes)
 
 
+def loading_intervals(each: Judged) -> pd.DataFrame:
+    """By item: its standardised loading as `estimate`, with `se` and the 95% interval from `low` to `high`."""
+    estimate, se = each.fit.loadings, each.fit.loading_se
+    return pd.DataFrame({"estimate": estimate, "se": se, "low": estimate - 1.96 * se, "high": estimate + 1.96 * se})
+
+
 def fit_table(key: str, title: str, judged: Sequence[Judged]) -> Table:
     """Each sample's indices and verdict."""
     rows = [
@@ -177,5 +184,5 @@ def _judged(sample: Responses, fitter: Callable[..., CfaFit], estimator: str, mi
     verdict = [Finding(text, status, sample.label)] if not faults or status == "fail" else []
     findings = (*verdict, *faults, *deletion_findings(sample, fit.n))
     if not verdict:
-        return Judged(sample, fit, "fail", "Not trustworthy", findings)
+        return Judged(sample, fit, "fail", UNTRUSTWORTHY, findings)
     return Judged(sample, fit, status, "Uncertain" if "uncertain" in text else FIT_WORDS[status], findings)

@@ -9,13 +9,14 @@ from psycore.errors import PsycoreError, counted, listed
 from psycore.progress import Progress, silent
 from psycore.results import Bars, Chart, Section, Status, Table, Threshold
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import with_wording_column
 from psycore.survey.responses import Responses
 from psycore.validity.comparison.remarks import Remark, by_sample, dots, findings_of, long_table, remarks_table
 from psycore.validity.per_sample import each_sample
 from psycore.validity.settings import DEFAULTS, AnalysisSettings
 from psycore.validity.twins.agreement import TwinAgreement, compare_twins
 from psycore.validity.twins.baseline import FOLDS, records_seen
-from psycore.validity.twins.outcomes import outcome_name, with_wording
+from psycore.validity.twins.outcomes import outcome_name
 from psycore.validity.twins.pairing import PairingError
 
 Result = TypeVar("Result")
@@ -88,7 +89,7 @@ def agreement_section(
         "Agreement on each construct", long_table(constructs, "Construct", _COLUMNS), note, 2, "twin_constructs"
     )
     by_item = long_table(items, "Item", _COLUMNS | {"exact": "Exactly right"})
-    by_item = with_wording(by_item, by_item["Item"], people.instrument)
+    by_item = with_wording_column(by_item, by_item["Item"], people.instrument)
     return Section(
         key,
         title,

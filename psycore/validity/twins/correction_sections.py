@@ -11,20 +11,21 @@ from psycore.progress import Progress, silent
 from psycore.results import Bars, Finding, Section, Table, Threshold
 from psycore.storage.cache import cached
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import with_wording_column
 from psycore.survey.responses import Responses
 from psycore.validity.comparison.groups import blank_notes, group_value, split_groups
 from psycore.validity.criteria import row_name
 from psycore.validity.settings import DEFAULTS, AnalysisSettings
 from psycore.validity.twins.correction import CorrectedEstimates, corrected_estimates
 from psycore.validity.twins.options import FEWEST_PAIRS
-from psycore.validity.twins.outcomes import construct_outcomes, outcome_in_words, outcome_name, with_wording
+from psycore.validity.twins.outcomes import construct_outcomes, outcome_in_words, outcome_name
 from psycore.validity.twins.pairing import PairingError, pair_up
 from psycore.validity.twins.planning import WORTHWHILE
 
 _MOST_DRAWN = 10
 _FEW_RESAMPLES = 20
 """For estimates whose intervals are not shown."""
-_CORRECTED, _EVERYONE = "Corrected", "All the people"
+_CORRECTED, _EVERYONE = "Corrected", "All with a twin"
 _COLUMNS = {
     "estimate": "Corrected",
     "low": "95% low",
@@ -94,7 +95,7 @@ def _estimates(people: Responses, twins: Responses, settings: AnalysisSettings) 
     few = replace(people, answers=people.answers.mask(np.outer(~kept, pairs.twins.answers.notna().any())))
     return _Estimates(
         corrected_estimates(few, twins, settings),
-        CorrectedEstimates(pairs, replace(settings, resamples=_FEW_RESAMPLES)),
+        CorrectedEstimates(pair_up(people.take(paired), twins), replace(settings, resamples=_FEW_RESAMPLES)),
     )
 
 
@@ -130,7 +131,7 @@ def _section(
     shown.insert(0, row, [row_name(each, link="→" if what == "paths" else "·") for each in table.index])
     shown["Effective people"] = shown["Effective people"].round().astype(int)
     if what != "paths":
-        shown = with_wording(shown, table.index.get_level_values("outcome"), people.instrument)
+        shown = with_wording_column(shown, table.index.get_level_values("outcome"), people.instrument)
     gains, count = table["effective_n"] / table["n"], int(table["n"].median())
     worth = round(count * gains.median())
     if gains.median() < 1 + WORTHWHILE:
@@ -161,7 +162,7 @@ def _findings(found: _Estimates, table: pd.DataFrame, what: str, note: str) -> t
         text = (
             f"Every twin's person answered, so {pairs.asked.sum():,} people were drawn at random and the rest stand in "
             f"as {counted(pairs.further, 'further twin')}. The corrected interval holds the value from all "
-            f"{len(found.everyone.pairs.people):,} people for {held} of {len(table)} {what}."
+            f"{len(found.everyone.pairs.people):,} people with a twin for {held} of {len(table)} {what}."
         )
         findings.append(Finding(text, "info", "A trial"))
     best = int((table["effective_n"] / table["n"]).to_numpy().argmax())

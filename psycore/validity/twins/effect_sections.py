@@ -7,13 +7,14 @@ import pandas as pd
 from psycore.errors import PsycoreError, listed
 from psycore.progress import Progress, silent
 from psycore.results import Bars, Chart, Heatmap, Section, Status, Table, Threshold
+from psycore.survey.quoting import with_wording_column
 from psycore.survey.responses import Responses
 from psycore.validity.comparison.groups import blank_notes
 from psycore.validity.comparison.remarks import Remark, by_sample, dots, findings_of, remarks_table
 from psycore.validity.settings import DEFAULTS, AnalysisSettings
 from psycore.validity.twins.agreement_section import each_model
 from psycore.validity.twins.effects import Effects, Pattern, compare_effects
-from psycore.validity.twins.outcomes import construct_outcomes, outcome_in_words, outcome_name, with_wording
+from psycore.validity.twins.outcomes import construct_outcomes, outcome_in_words, outcome_name
 from psycore.validity.twins.variation import COMBINATIONS, RESPONDENTS, Cell, variation_by_factor
 
 _MOST_DRAWN = 10
@@ -70,7 +71,7 @@ def effects_section(
     ]
     data = pd.concat({label: each.table[list(_COLUMNS)] for label, each in found.items()}, names=["Sample"])
     data = data.rename(columns=_COLUMNS).rename_axis(["Sample", "Group", "Outcome"]).reset_index()
-    data = with_wording(data, data["Outcome"], people.instrument)
+    data = with_wording_column(data, data["Outcome"], people.instrument)
     statuses = data["Pattern"].map(lambda pattern: _STATUSES.get(pattern, "caution")).to_frame()
     ratios = pd.DataFrame(
         [(label, *each.ratio, each.pattern) for label, each in found.items()],
@@ -189,9 +190,9 @@ def _people_remark(people: Responses, found: Effects, variable: str) -> Remark:
     (group, outcome), row = found.clear.index[0], found.clear.iloc[0]
     count, total = (table.index.get_level_values("outcome").nunique() for table in (found.clear, found.table))
     text = (
-        f"{count} of {total} outcomes clearly {'differs' if count == 1 else 'differ'} by {variable}. The largest gap "
-        f"is on {outcome_in_words(people.instrument, outcome)}, where “{group}” is {abs(row['people']):.2f} SD "
-        f"{'above' if row['people'] > 0 else 'below'} “{found.against}”."
+        f"{count} of {total} outcomes clearly {'differs' if count == 1 else 'differ'} by {variable}. The largest of "
+        f"these gaps is on {outcome_in_words(people.instrument, outcome)}, where “{group}” is "
+        f"{abs(row['people']):.2f} SD {'above' if row['people'] > 0 else 'below'} “{found.against}”."
     )
     return Remark(people.label, "info", text)
 

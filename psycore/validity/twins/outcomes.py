@@ -1,6 +1,6 @@
 """What is estimated for each respondent: the answer to each item, and the score on each construct."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import takewhile
 from textwrap import shorten
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from psycore.survey.formats import Choice, ends, is_quantity
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import wording_of
 from psycore.survey.responses import Responses
 from psycore.validity.comparison.groups import with_value_labels
 from psycore.validity.twins.pairing import Pairs
@@ -76,21 +77,15 @@ def outcome_name(instrument: Instrument, outcome: str) -> str:
 
 def outcome_in_words(instrument: Instrument, outcome: str) -> str:
     """What a sentence calls an outcome: a construct's label, or an item's id with its wording, shortened if long."""
-    wording = _wording(instrument, outcome)
+    wording = wording_of(instrument, outcome)
     if len(wording) > _LONGEST_QUOTATION:
         wording = shorten(_own_words(instrument, outcome), _LONGEST_QUOTATION, placeholder=" …")
     return f"{outcome} (“{wording}”)" if wording else instrument.model.names.get(outcome, outcome)
 
 
-def with_wording(table: pd.DataFrame, outcomes: Iterable[str], instrument: Instrument) -> pd.DataFrame:
-    """The table with a last column for the wording of each row's outcome, if any has one."""
-    wording = [_wording(instrument, str(outcome)) for outcome in outcomes]
-    return table.assign(Wording=wording) if any(wording) else table
-
-
 def _own_words(instrument: Instrument, outcome: str) -> str:
     """A long wording less the opening that it shares with the rest of its grid, so that a cut label still differs."""
-    wording, construct_of = _wording(instrument, outcome), instrument.construct_of
+    wording, construct_of = wording_of(instrument, outcome), instrument.construct_of
     if len(wording) <= _LONGEST_LABEL or outcome not in instrument.items:
         return wording
     grid = [
@@ -101,11 +96,6 @@ def _own_words(instrument: Instrument, outcome: str) -> str:
     shared = sum(1 for _ in takewhile(lambda words: len(set(words)) == 1, zip(*grid, strict=False)))
     own = wording.split()[shared:]
     return f"… {' '.join(own)}" if own and shared >= _SHORTEST_STEM else wording
-
-
-def _wording(instrument: Instrument, outcome: str) -> str:
-    item = instrument.items.get(outcome) or instrument.items.get(outcome.partition(" = ")[0])
-    return " ".join(item.text.split()) if item else ""
 
 
 def group_values(pairs: Pairs, variable: str) -> tuple[pd.Series, pd.Series]:

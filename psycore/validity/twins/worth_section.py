@@ -11,13 +11,14 @@ from psycore.progress import Progress, silent
 from psycore.results import Bars, Lines, Section, Table, Threshold
 from psycore.survey.collection import collection_record
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import with_wording_column
 from psycore.survey.responses import Responses
 from psycore.validity.comparison.remarks import Remark, findings_of, remarks_table
 from psycore.validity.settings import DEFAULTS, AnalysisSettings
 from psycore.validity.twins.agreement import TwinAgreement
 from psycore.validity.twins.agreement_section import agreements
 from psycore.validity.twins.options import TwinOptions
-from psycore.validity.twins.outcomes import outcome_in_words, outcome_name, with_wording
+from psycore.validity.twins.outcomes import outcome_in_words, outcome_name
 from psycore.validity.twins.planning import WORTHWHILE, Plan, cheapest_plan, effective_people, explained
 
 USUAL_TWIN_PRICE = 0.05
@@ -176,6 +177,6 @@ def _plans_table(plans: dict[str, Plan], prices: dict[str, float], options: Twin
 def _outcomes_table(shares: dict[str, pd.Series], instrument: Instrument) -> Table:
     data = pd.concat(shares, names=["Sample", "Outcome"]).rename("Variance explained").reset_index()
     data["Effective people"] = effective_people(data["Variance explained"], _PEOPLE, _FURTHER).round().astype(int)
-    data = with_wording(data, data["Outcome"], instrument)
+    data = with_wording_column(data, data["Outcome"], instrument)
     note = f"For {_PEOPLE} people, their twins, and {_FURTHER} further twins."
     return Table("Worth on each question and construct", data, note, 2, "twin_worth", "supplement")
