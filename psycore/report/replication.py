@@ -17,7 +17,6 @@ from psycore.errors import PsycoreError
 from psycore.figures.text import file_stem
 from psycore.irt.bank_file import bank_json
 from psycore.report.contents import Report
-from psycore.report.manuscript.samples import missing_entries
 from psycore.report.r_scripts import r_files
 from psycore.results.formatting import csv_text
 from psycore.survey.instrument_file import instrument_toml
@@ -98,8 +97,7 @@ def _parts(sample: Responses, aliases: dict[str, str]) -> dict[str, pd.DataFrame
 def _about(sample: Responses, parts: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """What a CSV file cannot hold: the sample's origin, its columns' names, and which of them are text."""
     columns = {part: [[name, _kind(values)] for name, values in frame.items()][1:] for part, frame in parts.items()}
-    about = {"name": sample.name, "id": sample.sample_id, "provenance": asdict(sample.provenance), "columns": columns}
-    return about | {"notes": list(filter(missing_entries, sample.notes))}
+    return {"name": sample.name, "id": sample.sample_id, "provenance": asdict(sample.provenance), "columns": columns}
 
 
 def _kind(values: pd.Series) -> str | list[Any]:

@@ -44,6 +44,11 @@ class Provenance:
         return self.details.get("excluded", {})
 
     @property
+    def read_as_missing(self) -> Mapping[str, int]:
+        """How many of a file's cells became missing answers, by their text. Unreadable ones count under ""."""
+        return self.details.get("read_as_missing", {})
+
+    @property
     def dropped_items(self) -> tuple[str, ...]:
         """The items that the user left out."""
         return tuple(self.details.get("dropped_items", ()))

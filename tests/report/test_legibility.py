@@ -108,9 +108,10 @@ def test_the_method_says_what_reading_took_for_missing(tmp_path):
     people = psycore.read_responses(tmp_path / "raw.csv", TAM, missing_codes=["-42"], unreadable="missing")
     found = build_report(people, sections=["measures"], settings=QUICK)
     said = prose(found).partition("treated as missing: ")[2].partition(". ")[0]
-    assert all(each in said for each in ("“Don't know” (3 cells)", "“N/A” (1 cell)", "“-42”", "1 unreadable cell"))
+    assert said == "“Don't know” (3 cells), “-42” (2 cells), “N/A” (1 cell), and 1 unreadable cell"
     assert "seven answers were missing" in prose(found)
-    assert "unreadable cell" in ZipFile(BytesIO(render_report(found, "replication.zip"))).read("study.json").decode()
+    study = ZipFile(BytesIO(render_report(found, "replication.zip"))).read("study.json").decode()
+    assert '"-42": 2' in study and "banana" not in study
 
 
 def test_takers_of_a_short_test_are_told_why_they_have_no_validity():

@@ -69,22 +69,15 @@ def read_as_missing(draft: Manuscript) -> Iterator[str]:
     """The entries of each file that became missing answers. They were counted before anyone was excluded."""
     samples: dict[str, list[str]] = {}
     for sample in draft.inputs.samples:
-        if entries := [entry for note in sample.notes for entry in missing_entries(note)]:
+        if entries := [_entry(*each) for each in sample.provenance.read_as_missing.items()]:
             samples.setdefault(series(entries), []).append(sample.label)
     for text, labels in samples.items():
         whose = f" of {series(labels)}" * draft.names_samples
         yield f"In the raw data{whose}, these entries were treated as missing: {text}"
 
 
-def missing_entries(note: str) -> list[str]:
-    """What one of the reader's notes says that it took for missing answers. Most notes say nothing of that."""
-    if found := re.fullmatch(r"Read as missing: (.*)\.", note):
-        entries = re.split(r"(?:(?<=cell\))|(?<=cells\)))(?:,| and) ", found[1])
-    elif found := re.match(r"[\d,]+ unreadable cells?(?= became missing)", note):
-        entries = [found[0]]
-    else:
-        entries = re.findall(r'("[^"]*") = missing', note) if note.startswith("Read as you chose: ") else []
-    return [re.sub(r'"(.*)"', r"“\1”", entry) for entry in entries]
+def _entry(text: str, cells: int) -> str:
+    return f"“{text}” ({counted(cells, 'cell')})" if text else counted(cells, "unreadable cell")
 
 
 def _demographics(draft: Manuscript, sample: Responses) -> Table:

@@ -45,7 +45,6 @@ def read_sample(about: dict[str, Any]) -> Any:
         psycore.Provenance(**about["provenance"]),
         parts.get("variables", pd.DataFrame()),
         design.drop(columns="alias", errors="ignore"),
-        notes=tuple(about["notes"]),
         ids=design.get("alias"),
         sample_id=about["id"],
     )

@@ -20,14 +20,14 @@ from psycore.survey.reading.answers.decoded import Decoded
 from psycore.survey.reading.answers.decoder import Decoder, cell_notes
 from psycore.survey.reading.answers.doubts import about_keys, check_scale_used, contrary_items
 from psycore.survey.reading.cells import Column, count_filled
-from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn, described
+from psycore.survey.reading.columns.column_map import CHOSEN, ColumnMap, MappedColumn, described
 from psycore.survey.reading.columns.variables import NEVER_STORED, id_values, paradata, plain_values, variable_values
 from psycore.survey.reading.matching import wording_of
 from psycore.survey.reading.options import quoted
 from psycore.survey.reading.scales.order import about_order, distinct_answers
 from psycore.survey.responses import Kind, Provenance, Responses
 from psycore.survey.sample_csv import KIND_COLUMN, OWN_PREFIX, SOURCE_COLUMN
-from psycore.survey.wording import unused_name
+from psycore.survey.wording import NUMBER, unused_name
 
 _LEAST_FOR_DOUBT = 5
 _NAMED_AS_REVERSED = re.compile(r".*\d[_.]?(?i:r|rev)")
@@ -52,9 +52,12 @@ def read_sample(columns: ColumnMap, *, name: str = "") -> SampleReading:
     instrument, provenance = columns.instrument, _provenance(columns, own)
     if unknown := [item for item in options.reverse if item not in instrument.items]:
         raise PsycoreError(f"The questionnaire has no item {listed(unknown)}. Choose from {listed(instrument.items)}.")
-    # What a model answered is the finding, however degenerate, and a proposal was made from these very answers.
-    doubting = provenance.kind == "human" and not isinstance(columns.known, QualtricsSurvey | None)
+    # What a model answered is the finding, however degenerate.
+    doubting = provenance.kind == "human" and not isinstance(columns.known, QualtricsSurvey)
     instrument, decoded, notes = _decoded(columns, instrument, doubting=doubting)
+    if missing := sum((each.missing() for each in decoded.values()), Counter[str]()):
+        provenance = replace(provenance, details={**provenance.details, "read_as_missing": dict(missing.most_common())})
+        notes = [*_missing_notes(missing), *notes]
     scored = [item for item in options.reverse if instrument.items[item].reverse]
     if keyed := [item for item in options.reverse if item not in scored]:
         instrument = with_keys(instrument, keyed)
@@ -79,7 +82,7 @@ def read_sample(columns: ColumnMap, *, name: str = "") -> SampleReading:
     )
     if not options.trust_keys and not own:
         undecided = {each.name for each in items if each.reverse is None and each.name not in options.reverse}
-        responses = _with_keys_checked(responses, undecided, doubting=doubting)
+        responses = _with_keys_checked(responses, undecided, doubting=doubting and bool(columns.known))
     return SampleReading(responses, decoded)
 
 
@@ -116,19 +119,19 @@ def _decoded(
 ) -> tuple[Instrument, dict[str, Decoded], list[str]]:
     """Each item's points, and the instrument with the scale that was shown. Items of one format are read together."""
     options, decoded, notes = columns.options, dict[str, Decoded](), []
-    missing: Counter[str] = Counter()
     formats, known = instrument.items_by_format, columns.known.formats if columns.known else {}
     main = instrument.scale if instrument.scale in formats else max(formats, key=lambda each: len(formats[each]))
     together: dict[tuple[Format, tuple, bool], list[MappedColumn]] = {}
     for each in columns.having("item"):
-        sure = not doubting or bool(each.points) or each.format != known.get(each.name)
+        # A proposed scale was made from these very answers, but a proposed number may still hold a missing code.
+        guessed = not known and each.format == Number() and each.why != CHOSEN and not each.column.import_id
+        sure = not doubting or bool(each.points) or not (guessed or each.format == known.get(each.name))
         together.setdefault((instrument.formats[each.name], tuple(each.points.items()), sure), []).append(each)
     for (answer_format, points, sure), group in together.items():
         shown = options.scale_shown if answer_format == main and not points else None
         decoder, sure = Decoder(answer_format, options, dict(points), shown), sure or bool(shown)
         decoded |= decoder.decode({each.name: each.column for each in group}, columns.rows, confirmed=sure)
         notes += decoder.notes
-        missing += decoder.missing
         if shown and (scale := decoder.scale) and scale != answer_format:
             notes.append(f"The answers are on a scale from {scale.min} to {scale.max}, as you chose.")
             default = answer_format == (instrument.scale or Number())
@@ -142,7 +145,7 @@ def _decoded(
     if chosen := {**options.labels, **dict.fromkeys(options.missing_codes)}:
         given = (f"{quoted(str(text))} = {'missing' if p is None else f'{p:g}'}" for text, p in chosen.items())
         notes.append(f"Read as you chose: {listed(given, most=11)}.")
-    return instrument, decoded, [*cell_notes("Read as missing", missing), *dict.fromkeys(notes)]
+    return instrument, decoded, list(dict.fromkeys(notes))
 
 
 def _with_keys_checked(responses: Responses, undecided: Collection[str], *, doubting: bool) -> Responses:
@@ -222,6 +225,12 @@ def _notes(columns: ColumnMap, instrument: Instrument, decoded: Mapping[str, Dec
     if empty := [item for item, each in decoded.items() if np.isnan(each.points).all()]:
         notes.append(f"Nobody answered {listed(empty)}.")
     return notes
+
+
+def _missing_notes(missing: Counter[str]) -> list[str]:
+    unreadable = f"{counted(missing[''], 'unreadable cell')} became missing, as you chose."
+    named = Counter({text if re.fullmatch(NUMBER, text) else quoted(text): n for text, n in missing.items() if text})
+    return cell_notes("Read as missing", named) + [unreadable] * ("" in missing)
 
 
 def _left_out_notes(columns: ColumnMap, ids: pd.Series | None) -> list[str]:

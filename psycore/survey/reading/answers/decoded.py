@@ -1,6 +1,7 @@
 """A column's distinct values on their way to points, and the questions about those that get none."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,8 @@ class Decoded:
         self.settled = np.zeros(len(self.codes), dtype=bool)
         """Whether a value has its point, which is NaN for a missing one."""
         self.settled[column.cells.empty_code] = column.cells.empty_code >= 0
+        self.unreadable = np.zeros(len(self.codes), dtype=bool)
+        """Whether a value is missing only because it could not be read."""
         self.tokens: dict[int, Token] = {}
         self.offered: set[Token] = set()
         """The labels in the column and in its codebook, with the numbers between them."""
@@ -37,6 +40,11 @@ class Decoded:
     def settle(self, places: Any, points: float | np.ndarray) -> None:
         """Give these values their points."""
         self.points[places], self.settled[places] = points, True
+
+    def drop(self, places: np.ndarray) -> None:
+        """These values cannot be read, and count as missing."""
+        self.settle(places, np.nan)
+        self.unreadable[places] = True
 
     def accept(self, which: np.ndarray) -> None:
         """These values are their own points."""
@@ -58,6 +66,14 @@ class Decoded:
     def text(self, place: int) -> str:
         """What a value says."""
         return self.tokens[place].text if place in self.tokens else str(self.column.cells.values[place])
+
+    def missing(self) -> Counter[str]:
+        """How many filled cells were read as missing, by their text. An unreadable text may be personal, so is ""."""
+        cells, found = self.column.cells, Counter[str]()
+        for place in set(np.flatnonzero(np.isnan(self.points)).tolist()) - {cells.empty_code}:
+            token = self.tokens.get(place, Token(f"{self.codes[place]:g}"))
+            found["" if self.unreadable[place] else token.words or token.text] += int(cells.counts[place])
+        return found
 
 
 class Unreadable:

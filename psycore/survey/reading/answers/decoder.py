@@ -42,8 +42,6 @@ class Decoder:
         self.given = {given_key(value): np.nan if point is None else point for value, point in given.items()}
         self.label_points: dict[str, float] = {}
         self.notes: list[str] = []
-        self.missing: Counter[str] = Counter()
-        """How many cells were read as missing, by their text."""
 
     def decode(self, columns: Mapping[str, Column], rows: np.ndarray, *, confirmed: bool) -> dict[str, Decoded]:
         """Every item's column, or a question that names the file's `rows`. A `confirmed` format is not doubted."""
@@ -53,9 +51,8 @@ class Decoder:
             if unreadable := Unreadable(decoded, select, rows, self.format):
                 if self.options.unreadable == "ask":
                     raise unreadable.about_text()
-                self.notes.append(f"{counted(unreadable.count, 'unreadable cell')} became missing, as you chose.")
                 for item, places in unreadable.places.items():
-                    decoded[item].settle(places, np.nan)
+                    decoded[item].drop(places)
 
         ask_or_drop(lambda each: np.isnan(each.codes) & ~each.labelled if each.tokens else False)
         ladder = Ladder([each.offered for each in decoded.values()])
@@ -110,7 +107,6 @@ class Decoder:
                 decoded.settle(place, self.given[given])
             elif token.kind == "missing" and not decoded.settled[place]:
                 decoded.settle(place, np.nan)
-                self.missing[quoted(token.words or token.text)] += cells.counts[place]
         for code in (each for each in self.given if isinstance(each, float)):
             decoded.settle(decoded.codes == code, self.given[code])
         decoded.offered |= {token for place, token in decoded.tokens.items() if not decoded.settled[place]}
@@ -149,7 +145,7 @@ class Decoder:
             for place in (bare & ~fits).nonzero()[0].tolist():
                 means_no = decoded.codes[place] == -1 and scale and len(scale.points) == 2
                 if decoded.codes[place] in MISSING_CODES and not (means_no and self.format.min not in decoded.points):
-                    self._as_missing(decoded, place)
+                    decoded.settle(place, np.nan)
 
     def _check_direction(self, decoded: Decoded, scale: Scale) -> None:
         """Ask if the one known label has the code that it would have if the codes ran backwards."""
@@ -182,10 +178,6 @@ class Decoder:
                     columns=(decoded.column.number,),
                 )
 
-    def _as_missing(self, decoded: Decoded, place: int) -> None:
-        decoded.settle(place, np.nan)
-        self.missing[f"{decoded.codes[place]:g}"] += decoded.column.cells.counts[place]
-
     def _without_scale(self, columns: list[Decoded], *, confirmed: bool) -> None:
         """Any number is an answer, except a usual missing code that lies outside the column's other values."""
         pooled = np.concatenate([each.codes[:50][~each.settled[:50]] for each in columns])
@@ -210,7 +202,7 @@ class Decoder:
                 ratings = away >= 2 and small and (np.floor(rest) == rest).all()
                 apart = away > (high - low) / 2 + 1 or (away > 0 and code <= -99)
                 if judged and (far or (code <= -9 and low >= 0)):
-                    self._as_missing(each, place)
+                    each.settle(place, np.nan)
                 # A doubtful one stays unsettled, and so becomes a question.
                 elif confirmed or not judged or not (ratings or (apart and each.column.cells.counts[place] > 1)):
                     each.settle(place, code)
