@@ -215,3 +215,70 @@ def test_one_scale_is_not_split_by_chance_or_by_a_model_s_habits(people, named):
         items = map_columns(frame).having("item")
         assert len(items) == 13 and all(isinstance(each.format, Scale) for each in items)
         assert len({(each.construct, each.format) for each in items}) == len({each.construct for each in items})
+
+
+def constructs(responses):
+    return {each.id: each.item_ids for each in responses.instrument.constructs}
+
+
+@pytest.mark.parametrize("pattern", ["{}_{}", "{}.{}", "{}[{}]"])
+def test_ratings_whose_names_start_with_one_word_are_a_construct(pattern):
+    trust = [pattern.format("trust", name) for name in ("courts", "police", "press")]
+    counts = {"num_cars": (0, 3), "num_rooms": (1, 9), "num_children": (0, 5)}
+    beside_numbered = read_responses(
+        answers(**dict.fromkeys([*trust, "PU1", "PU2", "PU3", "PU4", "PU5"], (1, 7)), **counts)
+    )
+    assert {name: len(items) for name, items in constructs(beside_numbered).items()} == {"PU": 5, "trust": 3}
+    assert list(beside_numbered.groups) == list(counts)
+    beside_words = read_responses(answers(**dict.fromkeys([*trust, "calm", "warm", "kind"], (1, 7))))
+    assert sorted(map(len, constructs(beside_words).values())) == [3, 3] and "trust" in constructs(beside_words)
+
+
+def test_each_wave_s_items_are_a_construct():
+    names = [f"PU{item}T{wave}" for wave in (1, 2) for item in (1, 2, 3)]
+    found = constructs(read_responses(answers(**dict.fromkeys(names, (1, 5)))))
+    assert found == {"PU_T1": tuple(names[:3]), "PU_T2": tuple(names[3:])}
+
+
+@pytest.mark.parametrize(("stem", "sizes"), [("M", {"M": 7}), ("Q", {"Q": 4, "Q5": 3})])
+def test_the_parts_of_a_task_stay_in_their_test_and_the_rows_of_a_grid_do_not(stem, sizes):
+    names = [stem + number for number in ("1", "2", "3", "4", "5a", "5b", "5c")]
+    found = constructs(read_responses(answers(**dict.fromkeys(names, (1, 5)))))
+    assert {name: len(items) for name, items in found.items()} == sizes
+
+
+@pytest.mark.parametrize(
+    ("headers", "wanted"),
+    [
+        ("1 2 3 4", {"Q": ("Q1", "Q2", "Q3", "Q4")}),
+        ("1.1 1.2 2.1 2.2", {"Q1": ("Q1_1", "Q1_2"), "Q2": ("Q2_1", "Q2_2")}),
+        ("1a 1b 1c 2a 2b", {"Q1": ("Q1a", "Q1b", "Q1c"), "Q2": ("Q2a", "Q2b")}),
+        ("joy% (calm) fear+", {"Item": ("joy", "calm", "fear")}),
+    ],
+)
+def test_a_second_wave_is_read_with_the_questionnaire_that_was_proposed_for_the_first(headers, wanted, tmp_path):
+    frame = answers(**dict.fromkeys(headers.split(), (1, 5)))
+    frame.to_csv(tmp_path / "first.csv", index=False)
+    frame.iloc[:, ::-1].to_csv(tmp_path / "second.csv", index=False)
+    first = read_responses(tmp_path / "first.csv")
+    assert constructs(first) == wanted
+    assert (read_responses(tmp_path / "second.csv", first.instrument).answers.to_numpy() == frame.to_numpy()).all()
+
+
+@pytest.mark.parametrize("share", [0.05, 0.4])
+def test_a_nine_beside_right_and_wrong_is_asked_about(share):
+    frame = answers(**{f"M{number}": (0, 1) for number in range(1, 7)})
+    skipped = np.random.default_rng(2).random(frame.shape) < share
+    with pytest.raises(Question, match="the meaning of 9 is unknown") as asked:
+        read_responses(frame.mask(skipped, 9))
+    responses = read_responses(frame.mask(skipped, 9), **asked.value.choices["9 means missing"])
+    assert responses.answers.equals(frame.mask(skipped).astype(float)) and set(scales(responses).values()) == {(0, 1)}
+    assert responses.provenance.read_as_missing == {"9": skipped.sum()}
+
+
+def test_a_usual_missing_code_below_proposed_counts_is_asked_about():
+    frame = answers(days1=(0, 14), days2=(0, 14), days3=(0, 14)).clip(upper=13)
+    frame.iloc[:4, 0] = -8
+    with pytest.raises(Question, match="-8 lies apart"):
+        read_responses(frame)
+    assert read_responses(map_columns(frame).changed("days*", scale="number")).answers.min().min() == -8

@@ -24,8 +24,9 @@ from psycore.survey.sample_csv import OWN_PREFIX
 from psycore.survey.wording import MISSING_CODES, question_stem, tidy, unused_name, words
 
 _RESCORED = re.compile(r"(.*\d)[_.]?(?i:r|rev|rec)")
-_STEM = re.compile(r"(.*?[^\W\d_].*?)[_. -]?\d+(?:[_.]?(?i:r|rev))?((?:[_.](?:[A-Za-z]+|(?i:t|w|time|wave)\d))?)")
+_STEM = re.compile(r"(.*?[^\W\d_].*?)[_. -]?\d+(?:[_.]?(?i:r|rev))?([_.][A-Za-z]+|[_.]?(?i:t|w|time|wave)\d|)")
 _LETTERED_ROWS = re.compile(r"(\S+[\d_.])[a-zA-Z] \1[a-zA-Z]")
+_FIRST_WORD = re.compile(r"([^\W\d_]{2,}?)(?:[_.]|(?<=[a-z])(?=[A-Z][a-z]))[^\W\d_]")
 _TOOL_PREFIX = re.compile(r"^(?:[A-Za-z_]+/|(?i:answers?|responses?|input|data|survey|player)\.)+(?=[A-Za-z])")
 """What survey tools put before a name. Any other part, as in "pre.PU1" or "skull.fracture", belongs to the name."""
 _LONGEST_TITLE = 60
@@ -149,17 +150,11 @@ def _closed_questions(table: Sheet, options: ReadingOptions) -> Iterator[MappedC
 def grouped(columns: Sequence[Column]) -> dict[str, list[Column]]:
     """Groups of two or more: by Qualtrics's grids, or by stem, grid title, heading or number, whichever covers most.
 
-    A group's key is its stem, or starts with a space. If there are no groups, the key "" has all the ratings.
+    A group's key is its stem, or starts with a space. If few ratings are in a group, the key "" has the rest.
     """
     ways: list[dict[Any, list[Column]]] = [{}, {}, {}, {}]
     grids, stems = Counter(map(_grid_of, columns)), dict[str, str]()
-    codes = list(map(code_of, columns))
-    # Q1a, Q1b and Q1c side by side are the rows of a grid. With only a and b, they may be two versions of an item.
-    lettered = {found[1] for pair in pairwise(codes) if (found := _LETTERED_ROWS.fullmatch(" ".join(pair)))}
-    lettered = lettered if any(code[:-1] in lettered and code[-1] in "cC" for code in codes) else set()
-    for column, code in zip(columns, codes, strict=True):
-        stem = found[1] + found[2] if (found := _STEM.fullmatch(code)) else ""
-        stem = code[:-1].rstrip("_.") if code[:-1] in lettered and code[-1].isalpha() else stem
+    for column, stem in zip(columns, _stems(list(map(code_of, columns))), strict=True):
         number = found[1] if (found := re.match(r"(\d+)\.\d+\b", column.name)) else ""
         names = [stem, split_header(column.names)[0], column.heading[1] and column.heading, number]
         if "QID" in column.import_id:
@@ -173,13 +168,49 @@ def grouped(columns: Sequence[Column]) -> dict[str, list[Column]]:
                 way.setdefault(name, []).append(column)
     found_by = [{name: group for name, group in way.items() if len(group) > 1} for way in ways]
     best = max(found_by, key=lambda way: (len(way) > 1, sum(map(len, way.values()))))
-    kinds = [_kind(column) for column in columns]
-    if any(column.import_id for column in columns) or 0 < 2 * sum(map(len, best.values())) >= kinds.count("ratings"):
-        return {name if best is found_by[0] else f" {place}": group for place, (name, group) in enumerate(best.items())}
+    groups = {name if best is found_by[0] else f" {place}": group for place, (name, group) in enumerate(best.items())}
+    if any(column.import_id for column in columns):
+        return groups
+    kinds, taken = list(map(_kind, columns)), {column for group in groups.values() for column in group}
+    named = _by_first_word([column for column in columns if column not in taken])
+    if 0 < 2 * len(taken) >= kinds.count("ratings") - sum(map(len, named.values())):
+        return groups | {name: group for name, group in named.items() if name not in groups}
     usual = "ratings" if kinds.count("ratings") > 1 else max(kinds, key=kinds.count, default="")
-    group = [column for column, kind in zip(columns, kinds, strict=True) if kind == usual]
-    group = _sharing_labels(group) if usual == "labels" else group
-    return {"": group} if len(group) > 1 + (usual != "ratings") else {}
+    taken = {column for group in named.values() for column in group}
+    rest = [column for column, kind in zip(columns, kinds, strict=True) if kind == usual and column not in taken]
+    rest = _sharing_labels(rest) if usual == "labels" else rest
+    return named | ({"": rest} if len(rest) > 1 + (usual != "ratings") else {})
+
+
+def _stems(codes: Sequence[str]) -> list[str]:
+    """What each name shares with the others of its construct: "PU" for PU1, "PU_T2" for PU1T2 and "Q1" for Q1a."""
+    stems = [found[1] + re.sub(r"^(?=[A-Za-z])", "_", found[2]) if (found := _STEM.fullmatch(c)) else "" for c in codes]
+    # Q1a, Q1b and Q1c side by side are the rows of a grid. With only a and b, they may be two versions of an item.
+    grids = {found[1] for pair in pairwise(codes) if (found := _LETTERED_ROWS.fullmatch(" ".join(pair)))}
+    if not any(code[:-1] in grids and code[-1] in "cC" for code in codes):
+        return stems
+    rows = {code: code[:-1].rstrip("_.") for code in codes if code[:-1] in grids and code[-1].isalpha()}
+    # Among M1 to M22, M8a to M8c are only the parts of one task. Q numbers any question.
+    plain, parts = Counter(stems), Counter(map(question_stem, rows.values()))
+    rows |= {code: s for code, grid in rows.items() if (s := question_stem(grid)) and plain[s] > parts[s]}
+    return [rows.get(code, stem) for code, stem in zip(codes, stems, strict=True)]
+
+
+def _by_first_word(columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """Ratings named as trust_courts and trust_police are. Three must share a top, as n_cars and n_rooms do not."""
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        found = _FIRST_WORD.match(code_of(column))
+        if found and _kind(column) == "ratings" and len(distinct_answers([column])) > 2:
+            groups.setdefault(found[1], []).append(column)
+    tops = {name: Counter(_top(column) for column in group) for name, group in groups.items()}
+    return {name: group for name, group in groups.items() if max(tops[name].values()) > 2}
+
+
+def _top(column: Column) -> float:
+    """Its highest rating, or 0 if it holds labels."""
+    numbers = column.cells.numbers
+    return numbers[numbers <= MOST_POINTS].max(initial=0)
 
 
 def _sharing_labels(columns: Sequence[Column]) -> list[Column]:
@@ -200,7 +231,10 @@ def code_of(column: Column) -> str:
         found = re.fullmatch(r"(?:[^\W\d_]+ ){1,3}\d+", name) or re.match(r"[^\W\d_][\w.-]*(?<![.])(?=$|[.:]?\s)", name)
         if found and len(found[0]) < 40 and ((found[0] == name and name.isascii()) or re.search(r"\d", found[0])):
             return found[0]
-    return ""
+    if len(column.names) != 1 or wording_of(column.names) or column.name.isalpha():
+        return ""
+    # Items are often headed by their numbers alone, as "3" or "2b".
+    return re.sub(r"^(?=\d)", "Q", "_".join(re.findall(r"\w+", column.name)))
 
 
 def _grid_of(column: Column) -> str:

@@ -1,7 +1,7 @@
 """Giving each item its column, or asking which it is."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.reading.cells import Cells, Column, Sheet
 from psycore.survey.reading.columns.column_map import CHOSEN, MappedColumn
+from psycore.survey.reading.columns.constructs import code_of
 from psycore.survey.reading.matching import Match, Matcher, wording_of
 from psycore.survey.reading.options import Blank, Question, option, quoted
 from psycore.survey.reading.table.layout import find_column
@@ -41,8 +42,8 @@ def find_items(table: Sheet, matcher: Matcher, chosen: Mapping[str, str | int | 
         if free and column.name in shared and key(items[name].text)[-_SAME_ENDING:] in key("".join(column.names)):
             found[name], taken[column] = (column, "id and wording"), name
     claims: dict[str, dict[Column, Match]] = defaultdict(dict)
-    for column in table.columns:
-        if column not in taken and (match := matcher.match(column.names)):
+    for column in (each for each in table.columns if each not in taken):
+        if match := matcher.match(column.names) or _as_proposed(column, items):
             claims[match.item][column] = match
     for item, matches in claims.items():
         if item not in given and item not in found:
@@ -55,6 +56,11 @@ def find_items(table: Sheet, matcher: Matcher, chosen: Mapping[str, str | int | 
     if not found:
         raise PsycoreError("Every item is marked as not in the file. Give at least one its column.")
     return [MappedColumn.of_item(matcher.instrument, item, *found[item]) for item in items if item in found]
+
+
+def _as_proposed(column: Column, items: Collection[str]) -> Match | None:
+    """The weakest claim: the header, such as "2b", has no wording, and a proposal would call its item so, as Q2b."""
+    return Match(1, code, "id") if (code := code_of(column)) in items and not wording_of(column.names) else None
 
 
 def only_column(item: str, rivals: list[Column]) -> tuple[Column, str]:

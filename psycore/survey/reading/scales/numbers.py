@@ -25,8 +25,9 @@ def by_numbers(numbers: Counter[float], columns: Sequence[Column]) -> Guess:
         points = points[len(negative) :]
     # 8 and 9 are the old codes for "don't know" and "no answer", which many people may have given.
     below = [point for point in points if point < 8]
-    apart = typed and len(below) > 2 and points[-1] in (8, 9) and points[len(below)] - below[-1] > 1
-    if apart and 4 * sum(counts[point] for point in points[len(below) :]) < total:
+    gap = points[len(below)] - below[-1] if typed and len(below) > 1 and points[-1] in (8, 9) else 0
+    few = 4 * sum(counts[point] for point in points[len(below) :]) < total
+    if (gap > 1 and len(below) > 2 and few) or (gap > 3 and below[0] <= 1 and total >= _ENOUGH):
         points = below
     while typed and len(points) > 2 and points[-1] - points[-2] > 1 and 50 * counts[points[-1]] < max(total, 250):
         points.pop()
