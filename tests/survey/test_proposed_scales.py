@@ -234,6 +234,12 @@ def test_ratings_whose_names_start_with_one_word_are_a_construct(pattern):
     assert sorted(map(len, constructs(beside_words).values())) == [3, 3] and "trust" in constructs(beside_words)
 
 
+def test_a_title_above_the_header_does_not_hide_constructs_named_by_a_word(tmp_path):
+    names = [f"{stem}_{word}" for stem in ("help", "voice") for word in ("work", "ideas", "group")]
+    (tmp_path / "a.csv").write_text("Staff survey\n" + answers(**dict.fromkeys(names, (1, 7))).to_csv(index=False))
+    assert constructs(read_responses(tmp_path / "a.csv")) == {"help": tuple(names[:3]), "voice": tuple(names[3:])}
+
+
 def test_each_wave_s_items_are_a_construct():
     names = [f"PU{item}T{wave}" for wave in (1, 2) for item in (1, 2, 3)]
     found = constructs(read_responses(answers(**dict.fromkeys(names, (1, 5)))))

@@ -1,4 +1,5 @@
 """The `column_map`, in which `roles` gives each column its first role.
 
-Items come from a questionnaire (`items`), a .qsf (`qualtrics`) or a proposal (`constructs`). The rest are `variables`.
+Items come from a questionnaire (`items`), a .qsf (`qualtrics`) or a proposal (`groups`, `constructs`). The other
+columns are `variables`.
 """

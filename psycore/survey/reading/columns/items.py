@@ -9,7 +9,7 @@ import numpy as np
 from psycore.errors import PsycoreError, counted, listed
 from psycore.survey.reading.cells import Cells, Column, Sheet
 from psycore.survey.reading.columns.column_map import CHOSEN, MappedColumn
-from psycore.survey.reading.columns.constructs import code_of
+from psycore.survey.reading.columns.groups import code_of
 from psycore.survey.reading.matching import Match, Matcher, wording_of
 from psycore.survey.reading.options import Blank, Question, option, quoted
 from psycore.survey.reading.table.layout import find_column

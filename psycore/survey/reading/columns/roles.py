@@ -9,7 +9,8 @@ from psycore.survey.items import Item
 from psycore.survey.qsf import QualtricsSurvey
 from psycore.survey.reading.cells import Column
 from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn
-from psycore.survey.reading.columns.constructs import code_of, grouped, possible_items, propose_items
+from psycore.survey.reading.columns.constructs import possible_items, propose_items
+from psycore.survey.reading.columns.groups import code_of, grouped
 from psycore.survey.reading.columns.items import find_items, only_column
 from psycore.survey.reading.columns.qualtrics import defined_items, is_export, with_kept_codes
 from psycore.survey.reading.columns.variables import NEVER_STORED, PERSONAL, is_attention_check, reason_to_ignore
