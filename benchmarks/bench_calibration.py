@@ -79,6 +79,7 @@ def run() -> Iterator[Row]:
     shapes = {
         "Sparse 2PL, 1,940 x 1,485, 32 answers each": (1940, 1485, 2, 32),
         "Graded, 100,000 x 30 x 5": (100_000, 30, 5, None),
+        "Graded, 100,000 x 5 x 5": (100_000, 5, 5, None),
     }
     for job, shape in shapes.items():
         (fit, whole), peak = isolated(alone, *shape)

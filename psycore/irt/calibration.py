@@ -58,11 +58,10 @@ def calibrate(
         old = replace(prior, name=name or prior.name, screening=prior.screening if screening is None else screening)
         return _recalibrated(responses, old, max_cycles, progress)
     alone = [item.id for item in responses.instrument.standalone]
-    screening = screening or bool(safety_items(responses.instrument))
+    if safety_items(responses.instrument):
+        screening, responses = True, replace(responses, instrument=with_safety_items(responses.instrument))
     responses = with_inferred_scale(responses.measured)
-    instrument = with_safety_items(responses.instrument)
-    if instrument is not responses.instrument:
-        responses = replace(responses, instrument=instrument)
+    instrument = responses.instrument
     ranges = find_ranges(responses)
     sizes = np.array([coding.size for coding in codings(instrument, ranges).values()])
     size = max(int(sizes.max()), 2)

@@ -127,6 +127,8 @@ def with_inferred_scale(responses: Responses) -> Responses:
     """Items that were given no format share a rating scale, if their answers are a few whole numbers."""
     instrument = responses.instrument
     plain = [item.id for item in instrument.items.values() if not (item.scale or item.key or instrument.scale)]
+    if not plain:
+        return responses
     values = responses.answers[plain].to_numpy()
     given = values[~np.isnan(values)]
     if not len(given) or (given != given.round()).any() or not 0 < np.ptp(given) < MOST_POINTS:

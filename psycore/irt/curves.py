@@ -150,7 +150,7 @@ class Graded(Curves):
 
     def probabilities(self, theta: np.ndarray) -> np.ndarray:
         reach, miss = self._boundaries(theta)
-        return reach[:, :-1] * miss[self._rows, self.above] * self._gaps()[:, :, None]
+        return reach[:, :-1] * miss[self._rows, self.above] * self._gaps[:, :, None]
 
     def residuals(self, theta: np.ndarray) -> np.ndarray:
         reach, miss = self._boundaries(theta)
@@ -167,7 +167,7 @@ class Graded(Curves):
         return scores[:, :, :size]
 
     def derivatives(self, theta: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        reach, miss = (part[:, 1:-1] for part in self._boundaries(theta))
+        reach, miss = self._boundaries(theta, slice(1, -1))
         rows, (items, size) = self._rows, self.used.shape
         own, steps = np.arange(1, size), self.free[:, 1:, None]
         powers = np.vander(theta, 3, increasing=True)
@@ -194,28 +194,29 @@ class Graded(Curves):
         return np.ones(self.used.shape)
 
     def ordered(self) -> np.ndarray:
-        return ((self._gaps() > 0) == self.used).all(axis=1)
+        return ((self._gaps > 0) == self.used).all(axis=1)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
         return np.column_stack([self._intercepts(_CERTAIN), np.full(len(self.used), -_CERTAIN)])
 
-    def _boundaries(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(J, K + 1, Q) each: P(Y >= k) and its complement."""
+    def _boundaries(self, theta: np.ndarray, steps: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """(J, K + 1, Q) each: P(Y >= k) and its complement, or only those at these `steps` of k."""
         # The odds are a product of two small tables, which saves an exponential for each category.
         by_theta = np.exp(np.clip(-self.slopes[:, None] * theta, -_LARGEST_LOGIT, _LARGEST_LOGIT))
-        by_category = np.exp(np.clip(-self._bounds, -2 * _LARGEST_LOGIT, 2 * _LARGEST_LOGIT))
+        by_category = np.exp(np.clip(-self._bounds[:, steps], -2 * _LARGEST_LOGIT, 2 * _LARGEST_LOGIT))
         odds = by_category[:, :, None] * by_theta[:, None, :]
         reach = 1 / (1 + odds)
         odds *= reach
         return reach, odds
 
+    @cached_property
     def _gaps(self) -> np.ndarray:
         return -np.expm1(np.minimum(self._bounds[self._rows, self.above] - self._bounds[:, :-1], 0)) * self.used
 
     def _pull(self) -> np.ndarray:
         """(J, K): d log gap by the category's own intercept."""
-        return 1 / np.where(self.used, self._gaps(), 1) - 1
+        return 1 / np.where(self.used, self._gaps, 1) - 1
 
 
 class PartialCredit(Curves):

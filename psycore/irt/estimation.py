@@ -163,8 +163,8 @@ def _iterate(cycle: _Cycle, curves: Curves, most: int, progress: Progress) -> tu
 
 def _start(answers: Answers, model: ItemModel) -> tuple[Curves, Prior | None]:
     """Curves from each item's shares and its correlation with the other items, and any weak prior that they need."""
-    items, own = answers.categories.shape[1], np.arange(answers.size)
-    counts = answers.totals(np.ones(len(answers.categories)))
+    items, own = answers.patterns.shape[1], np.arange(answers.size)
+    counts = answers.totals(np.ones(len(answers.patterns)))
     given = counts.sum(axis=1)
     shares = counts / given[:, None]
     centred = own - (shares @ own)[:, None]
@@ -173,7 +173,7 @@ def _start(answers: Answers, model: ItemModel) -> tuple[Curves, Prior | None]:
     length = np.maximum(length, 1)
     moments = answers.totals(np.column_stack([total / length, 1 / length]))
     with_rest = (standard * moments[:, :, 0] - standard**2 * moments[:, :, 1]).sum(axis=1) / given
-    with_rest /= max(1 - np.mean(1 / length), 0.1)
+    with_rest /= max(1 - np.average(1 / length, weights=answers.people), 0.1)
     loadings = np.clip(1.08 * with_rest / np.sqrt(max(with_rest.mean(), 0.04)), -0.9, 0.9)
     loadings = np.where(np.abs(loadings) < 0.15, 0.15, loadings)
     typical = np.full(items, np.clip(np.median(np.abs(loadings)), 0.45, 0.85))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
+from scipy.sparse import csc_array, csr_array
 
 from psycore.irt.curves import Curves
 
@@ -16,6 +18,7 @@ REACH = 6.0
 # A block's posterior stays in the processor's cache, and memory does not grow with the sample.
 _BLOCK = 512
 _NEGLIGIBLE = 1e-7
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,37 +41,65 @@ class Quadrature:
         return np.exp(self.log_prior)
 
 
+class Block:
+    """Some patterns of answers (n, J), how many `people` (n,) gave each, and their indicators of item and category."""
+
+    def __init__(self, patterns: np.ndarray, people: np.ndarray, size: int) -> None:
+        self.patterns, self.people = patterns, people
+        given, width = patterns != MISSING, patterns.shape[1] * size
+        columns = (patterns + np.arange(0, width, size, dtype=np.int32))[given]
+        starts = np.concatenate([[0], np.count_nonzero(given, axis=1).cumsum()]).astype(np.int32)
+        self.indicators = csr_array((np.ones(len(columns)), columns, starts), shape=(len(patterns), width))
+
+    @cached_property
+    def transposed(self) -> csc_array:
+        """(J * K, n): the indicators by answer."""
+        return self.indicators.T
+
+    def posterior(
+        self, table: np.ndarray, log_prior: np.ndarray, total: np.ndarray | float
+    ) -> tuple[np.ndarray, float]:
+        """Each pattern's weights (n, Q), which add up to its `total`, and the log-likelihood of the block's people."""
+        weights = self.indicators @ table
+        weights += log_prior
+        peak = weights.max(axis=1)
+        weights -= peak[:, None]
+        # Below this the exponential gives subnormal numbers, which are slow and change nothing.
+        np.exp(np.maximum(weights, -100, out=weights), out=weights)
+        sums = weights.sum(axis=1)
+        weights *= (total / sums)[:, None]
+        return weights, float(self.people @ (peak + np.log(sums)))
+
+
 class Answers:
-    """Categories (N, J), with `MISSING` for no answer, as sparse indicators of item and category."""
+    """Categories (N, J), with `MISSING` for no answer, as P patterns that are each computed once.
+
+    `people` (P,) counts those who gave each pattern, and `pattern_of` (N,) says which each person gave.
+    """
 
     def __init__(self, categories: np.ndarray, size: int) -> None:
-        self.categories = categories
         self.size = size
-        self.blocks = [self._indicators(categories[at : at + _BLOCK]) for at in range(0, len(categories), _BLOCK)]
-        self.longest = max((int(np.diff(block.indptr).max()) for block in self.blocks), default=0)
-        self._transposed = [block.T for block in self.blocks]
+        self.patterns, self.pattern_of = _patterns(categories, size)
+        self.people = np.bincount(self.pattern_of).astype(float)
+        self._spans = [slice(at, at + _BLOCK) for at in range(0, len(self.patterns), _BLOCK)]
+        self.blocks = [Block(self.patterns[span], self.people[span], size) for span in self._spans]
+        self.longest = max((int(np.diff(block.indicators.indptr).max()) for block in self.blocks), default=0)
         self._windows: dict[tuple[int, int], tuple[int, int]] = {}
 
-    def _indicators(self, categories: np.ndarray) -> csr_array:
-        people, items = categories.shape
-        given = categories != MISSING
-        columns = (categories + np.arange(0, items * self.size, self.size, dtype=np.int32))[given]
-        starts = np.concatenate([[0], np.count_nonzero(given, axis=1).cumsum()]).astype(np.int32)
-        return csr_array((np.ones(len(columns)), columns, starts), shape=(people, items * self.size))
-
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """(J, K, ...): the sum of `values` (N, ...) over the people who gave each answer."""
-        sums = sum(block @ values[at * _BLOCK : (at + 1) * _BLOCK] for at, block in enumerate(self._transposed))
+        """(J, K, ...): the sum of their patterns' `values` (P, ...) over the people who gave each answer."""
+        values = (values.T * self.people).T
+        sums = sum(block.transposed @ values[span] for block, span in zip(self.blocks, self._spans, strict=True))
         return np.reshape(sums, (-1, self.size, *values.shape[1:]))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """(N, ...): the sum of `values` (J, K, ...) over each person's answers."""
-        return np.concatenate([block @ values.reshape(-1, *values.shape[2:]) for block in self.blocks])
+        """(P, ...): the sum of `values` (J, K, ...) over each pattern's answers."""
+        return np.concatenate([block.indicators @ values.reshape(-1, *values.shape[2:]) for block in self.blocks])
 
-    def posteriors(self, log_probabilities: np.ndarray, grid: Quadrature) -> Iterator[tuple[csr_array, np.ndarray]]:
-        """For each block of people: its indicators and its posterior weights (n, Q)."""
+    def posteriors(self, log_probabilities: np.ndarray, grid: Quadrature) -> Iterator[tuple[Block, np.ndarray]]:
+        """Each block, with its patterns' posterior weights (n, Q)."""
         table = log_probabilities.reshape(-1, len(grid.theta))
-        return ((block, _posterior(block, table, grid.log_prior)[0]) for block in self.blocks)
+        return ((block, block.posterior(table, grid.log_prior, 1.0)[0]) for block in self.blocks)
 
     def expect(self, log_probabilities: np.ndarray, grid: Quadrature) -> tuple[np.ndarray, np.ndarray, float]:
         """The E-step: expected counts (J, K, Q), the sample's distribution (Q,), and the log-likelihood.
@@ -82,16 +113,16 @@ class Answers:
         counts, people, likelihood = np.zeros(table.shape), np.zeros(nodes), 0.0
         for number, block in enumerate(self.blocks):
             for start, end in (self._windows.get((number, nodes), (0, nodes)), (0, nodes)):
-                weights, part = _posterior(block, table[:, start:end], grid.log_prior[start:end])
+                weights, part = block.posterior(table[:, start:end], grid.log_prior[start:end], block.people)
                 mass = weights.sum(axis=0)
                 if (start == 0 or mass[0] < _NEGLIGIBLE) and (end == nodes or mass[-1] < _NEGLIGIBLE):
                     break
             first, last = np.flatnonzero(mass >= _NEGLIGIBLE)[[0, -1]]
             self._windows[number, nodes] = (max(start + first - 2, 0), min(start + last + 3, nodes))
-            counts[:, start + first : start + last + 1] += self._transposed[number] @ weights[:, first : last + 1]
+            counts[:, start + first : start + last + 1] += block.transposed @ weights[:, first : last + 1]
             people[start:end] += mass
             likelihood += part
-        return counts.reshape(log_probabilities.shape), people / len(self.categories), likelihood
+        return counts.reshape(log_probabilities.shape), people / len(self.pattern_of), likelihood
 
     def nodes_for(self, curves: Curves, *, spread: float = 1.0, spacing: float = 1.4) -> int:
         """Enough nodes to lie `spacing` standard errors apart for the best-measured person.
@@ -108,16 +139,23 @@ class Answers:
         return Quadrature.normal(self.nodes_for(curves, spread=spread, spacing=0.9), spread=spread)
 
 
-def _posterior(block: csr_array, table: np.ndarray, log_prior: np.ndarray) -> tuple[np.ndarray, float]:
-    weights = block @ table
-    weights += log_prior
-    peak = weights.max(axis=1, keepdims=True)
-    weights -= peak
-    # Below this the exponential gives subnormal numbers, which are slow and change nothing.
-    np.exp(np.maximum(weights, -100, out=weights), out=weights)
-    total = weights.sum(axis=1, keepdims=True)
-    weights *= 1 / total
-    return weights, float(peak.sum() + np.log(total).sum())
+def _patterns(categories: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows in the order in which they first occur, and each row's place among them.
+
+    Rows are told apart by as many items at a time as fit in an integer. Once nearly all differ, as they soon do on a
+    long scale, each stays a pattern of its own.
+    """
+    people, items = categories.shape
+    everyone, places, base = np.arange(people), np.zeros(people, dtype=np.int64), size + 1
+    width = int((62 - people.bit_length()) / np.log2(base))
+    for start in range(0, items, width):
+        digits = categories[:, start : start + width]
+        places, distinct = pd.factorize(places * base**width + digits @ base ** np.arange(digits.shape[1]))
+        if len(distinct) >= _NEARLY_ALL * people:
+            return categories, everyone
+    examples = np.empty(places.max(initial=-1) + 1, dtype=int)
+    examples[places] = everyone
+    return categories[examples], places
 
 
 def eap(curves: Curves, categories: np.ndarray, *, spread: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -126,5 +164,5 @@ def eap(curves: Curves, categories: np.ndarray, *, spread: float = 1.0) -> tuple
     grid = answers.fine_grid(curves, spread)
     powers = np.column_stack([grid.theta, grid.theta**2])
     parts = [weights @ powers for _, weights in answers.posteriors(curves.log_probabilities(grid.theta), grid)]
-    mean, square = np.concatenate([np.empty((0, 2)), *parts]).T
+    mean, square = np.concatenate([np.empty((0, 2)), *parts])[answers.pattern_of].T
     return mean, np.sqrt(np.maximum(square - mean**2, 0))

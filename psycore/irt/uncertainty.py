@@ -75,18 +75,17 @@ def _variance(curves: Curves, answers: Answers, grid: Quadrature) -> np.ndarray:
     # The last row, of zeros, stands for a missing answer.
     scores = np.pad(curves.scores(grid.theta).reshape(items * size, size, -1), ((0, 1), (0, 0), (0, 0)))
     by_node = np.ascontiguousarray(scores.transpose(2, 0, 1))
-    variance, done = np.zeros((items * size, items * size)), 0
-    for _, weights in answers.posteriors(curves.log_probabilities(grid.theta), grid):
-        categories = answers.categories[done : done + len(weights)]
-        rows = np.where(categories == MISSING, -1, categories + np.arange(items) * size)
-        done += len(weights)
+    variance = np.zeros((items * size, items * size))
+    for block, weights in answers.posteriors(curves.log_probabilities(grid.theta), grid):
+        rows = np.where(block.patterns == MISSING, -1, block.patterns + np.arange(items) * size)
         mean = np.zeros((len(weights), items * size))
         for node, table in enumerate(by_node):
-            people = np.flatnonzero(weights[:, node] > _NEGLIGIBLE)
-            root = np.sqrt(weights[people, node])[:, None]
-            weighted = table.take(rows[people], axis=0).reshape(len(people), items * size) * root
+            near = np.flatnonzero(weights[:, node] > _NEGLIGIBLE)
+            root = np.sqrt(weights[near, node] * block.people[near])[:, None]
+            weighted = table.take(rows[near], axis=0).reshape(len(near), items * size) * root
             variance += weighted.T @ weighted
-            mean[people] += weighted * root
+            mean[near] += weighted * root
+        mean /= np.sqrt(block.people)[:, None]
         variance -= mean.T @ mean
     return variance
 
@@ -98,7 +97,7 @@ def _variance_by_item(curves: Curves, answers: Answers, grid: Quadrature, counts
     variance = ((scores * counts[:, :, None]) @ scores.transpose(0, 1, 3, 2)).reshape(-1, size, size)
     by_answer = scores.reshape(-1, size, len(grid.theta))
     for block, weights in answers.posteriors(curves.log_probabilities(grid.theta), grid):
-        columns = block.tocsc()
+        columns, weights = block.indicators.tocsc(), weights * np.sqrt(block.people)[:, None]
         for answer in np.flatnonzero(np.diff(columns.indptr)):
             mean = by_answer[answer] @ weights[columns.indices[columns.indptr[answer] : columns.indptr[answer + 1]]].T
             variance[answer] -= mean @ mean.T

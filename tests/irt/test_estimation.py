@@ -7,13 +7,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from psycore.irt import uncertainty
+from psycore.irt import posterior, uncertainty
 from psycore.irt.bank_file import load_bank
 from psycore.irt.calibration import calibrate
 from psycore.irt.curves import Graded, PartialCredit
 from psycore.irt.estimation import estimate
 from psycore.irt.fit_section import fit_section
-from psycore.irt.posterior import Answers, Quadrature
+from psycore.irt.posterior import Answers, Quadrature, eap
 from tests.irt.samples import graded, sample
 
 THETA = np.linspace(-7, 7, 201)
@@ -71,6 +71,33 @@ def test_windows_follow_a_posterior_that_moves():
         table = curves.rescaled(shift, 1).log_probabilities(grid.theta)
         for found, fresh in zip(answers.expect(table, grid), Answers(categories, 5).expect(table, grid), strict=True):
             assert_allclose(found, fresh, atol=1e-6)
+
+
+@pytest.mark.parametrize(("items", "size"), [(3, 2), (90, 2), (40, 21)])
+def test_people_share_a_pattern_only_if_every_answer_is_the_same(items, size):
+    chance = np.random.default_rng(0)
+    categories = np.full((3000, items), size - 1, dtype=np.int16)
+    categories[np.arange(3000), chance.integers(items, size=3000)] = chance.integers(-1, size, 3000)
+    answers = Answers(categories, size)
+    assert (answers.patterns[answers.pattern_of] == categories).all()
+    assert sorted(answers.people) == sorted(np.unique(categories, axis=0, return_counts=True)[1])
+
+
+@pytest.mark.parametrize("most_joint", [0, uncertainty.MOST_JOINT_PARAMETERS])
+def test_counting_patterns_gives_what_each_person_alone_gives(monkeypatch, most_joint):
+    categories = np.nan_to_num(graded(2000, 5, 3, each=4)[0], nan=-1).astype(int)
+    monkeypatch.setattr(uncertainty, "MOST_JOINT_PARAMETERS", most_joint)
+
+    def results():
+        fit = estimate(categories, 3)
+        errors = uncertainty.standard_errors(fit.curves, categories)
+        return fit.curves.parameters, fit.log_likelihood, errors, *eap(fit.curves, categories)
+
+    assert len(Answers(categories, 3).patterns) < 400
+    counted = results()
+    monkeypatch.setattr(posterior, "_patterns", lambda rows, _: (rows, np.arange(len(rows))))
+    for found, alone in zip(counted, results(), strict=True):
+        assert_allclose(found, alone, atol=1e-5)
 
 
 def test_a_long_sharp_test_gets_enough_nodes():
