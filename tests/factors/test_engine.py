@@ -11,6 +11,7 @@ from pytest import approx
 
 from psycore import PsycoreError, Responses, Scale, fit_cfa, fit_sem
 from psycore.sem.cfa import modification_indices
+from psycore.sem.covariance import normal_derivatives, search
 from psycore.sem.invariance import fit_invariance
 from psycore.validity.factors.model_fit import judge_fit
 from tests.comparison.populations import PEOPLE
@@ -84,6 +85,36 @@ def test_a_true_model_is_not_rejected_for_its_gaps():
         gaps = np.random.default_rng(seed).uniform(size=sample.answers.shape) < 0.2
         fit = fit_cfa(replace(sample, answers=sample.answers.mask(gaps)))
         assert (fit.estimator, fit.missing) == ("mlr", "fiml") and judge_fit(fit.indices)[0] != "fail"
+
+
+def test_many_patterns_of_gaps_give_the_same_indices_when_tabulated(monkeypatch):
+    sample = PEOPLE.sample(300, 1)
+    sample = replace(sample, answers=sample.answers.mask(np.random.default_rng(0).random(sample.answers.shape) < 0.1))
+    monkeypatch.setattr(normal_derivatives, "_CHUNK_CELLS", 5000)
+    indices = []
+    for many in (1, np.inf):
+        monkeypatch.setattr(normal_derivatives, "_MANY_PATTERNS", many)
+        indices.append(fit_cfa(sample, estimator="mlr").indices.to_dict())
+    assert indices[0] == approx(indices[1], rel=1e-9)
+
+
+def rarely_endorsed(items, seed):
+    """Three-point items, some pairs of which have so many empty cells that their correlation has no variance."""
+    rng, names = np.random.default_rng(seed), [f"q{number}" for number in range(items)]
+    latent = 0.6 * rng.normal(size=(400, 1)) + 0.8 * rng.normal(size=(400, items)) - rng.uniform(0.8, 2.3, items)
+    answers = pd.DataFrame(np.searchsorted([0, 0.6], latent), columns=names)
+    return Responses(instrument_of({"F": " ".join(names)}, scale=Scale(0, 2)), answers)
+
+
+def test_a_hopeless_search_gives_way_to_mlr_without_holding_one_variance_after_another(monkeypatch):
+    searches, descend = [], search._descend
+    monkeypatch.setattr(search, "_descend", lambda *given: searches.append(given) or descend(*given))
+    assert fit_cfa(rarely_endorsed(30, 0)).method.reason == "WLSMV has no solution for these answers"
+    assert len(searches) <= 4
+
+
+def test_a_correlation_with_no_variance_that_the_model_can_meet_does_not_stop_wlsmv():
+    assert "Heywood case" in fit_cfa(rarely_endorsed(5, 0), estimator="wlsmv").problems[0]
 
 
 def test_modification_p_values_are_uniform_under_a_true_ordinal_model():

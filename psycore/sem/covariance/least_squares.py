@@ -1,17 +1,26 @@
 """Diagonally weighted least squares on polychoric correlations, with robust inference (WLSMV)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from psycore.sem.covariance.fit_indices import ChiSquare, approximate_fit, discrepancy, scaled_and_shifted, srmr
 from psycore.sem.covariance.ordinal_moments import OrdinalMoments
-from psycore.sem.covariance.parameters import THRESHOLD, Directions, Implied, ParameterTable, Positions
+from psycore.sem.covariance.parameters import (
+    THRESHOLD,
+    Directions,
+    Implied,
+    ParameterTable,
+    Positions,
+    sparse_transposed,
+)
 from psycore.sem.covariance.search import inverse
 from psycore.sem.covariance.solution import Solution, fit_series
+from psycore.sem.moments import slices
 
 _CHUNK_CELLS = 500
+_CACHED_CELLS = 32_768
 
 
 class OrdinalGroup:
@@ -80,12 +89,12 @@ class OrdinalGroup:
         self, implied: Implied, anchored: np.ndarray, extra: Positions
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Over the model's cells and then `extra`: the gradient, the information's first rows, and its diagonal."""
-        cells, own = implied.cells + extra, self.weighted(*self.jacobians(implied, anchored))
+        cells, own = implied.cells + extra, sparse_transposed(self.weighted(*self.jacobians(implied, anchored)))
         directions, cuts, rows, diagonal = implied.directions(cells), self._cut_of(cells), [], []
         for start in range(0, len(cells), _CHUNK_CELLS):
             part = slice(start, start + _CHUNK_CELLS)
             weighted = self.weighted(*self._jacobians(implied, anchored, directions[part], cuts[part]))
-            rows.append(own.T @ weighted)
+            rows.append(own @ weighted)
             diagonal.append((weighted**2).sum(axis=0))
         return self.misfit(implied, anchored, cells)[1], np.hstack(rows), np.concatenate(diagonal)
 
@@ -136,10 +145,10 @@ def _sandwich(groups: Sequence[OrdinalGroup], table: ParameterTable) -> _Sandwic
     ]
     information, meat, spread = [], [], []
     for group, (jacobian, anchors) in zip(groups, jacobians, strict=True):
-        weighted = jacobian * group.weights[:, None]
-        spread.append(group.sample.covariances @ weighted)
-        information.append(weighted.T @ jacobian + anchors.T @ anchors)
-        meat.append(weighted.T @ spread[-1])
+        weighted = sparse_transposed(jacobian * group.weights[:, None])
+        spread.append((weighted @ group.sample.covariances).T)
+        information.append(weighted @ jacobian + anchors.T @ anchors)
+        meat.append(weighted @ spread[-1])
     return _Sandwich(jacobians, table.pooled_matrix(information), table.pooled_matrix(meat), spread)
 
 
@@ -156,18 +165,21 @@ def least_squares_solution(groups: Sequence[OrdinalGroup], table: ParameterTable
     model, baseline, residuals, roots = np.zeros(3), np.zeros(3), [], []
     for group, implied in zip(groups, table.implied, strict=True):
         (statistics, scaled, _), sample, pairs = group.fitted(implied), group.sample, group.pairs
-        squares, weights, shrink = sample.covariances**2, group.weights, 1 - 1 / group.n
+        covariances, weights, shrink = sample.covariances, group.weights, 1 - 1 / group.n
         for sums, own, misses in (
             (model, slice(None), sample.statistics - statistics),
             (baseline, pairs, sample.statistics),
         ):
             sums[0] += shrink * weights[own] @ misses[own] ** 2
-            sums[1] += weights[own] @ np.diag(sample.covariances)[own]
-            sums[2] += weights[own] @ squares[own, own] @ weights[own]
+            sums[1] += weights[own] @ np.diag(covariances)[own]
+            sums[2] += weights[own] @ np.einsum(
+                "ij,ij,j->i", covariances[own, own], covariances[own, own], weights[own]
+            )
         observed = group.moments.covariances
         roots.append(srmr(observed, scaled))
         residuals.append((observed - scaled) / np.sqrt(np.outer(np.diag(observed), np.diag(observed))))
-    twice = table.pooled_matrix((v.T * group.weights) @ v for group, v in zip(groups, parts.spread, strict=True))
+    rooted = (v * np.sqrt(group.weights)[:, None] for group, v in zip(groups, parts.spread, strict=True))
+    twice = table.pooled_matrix(v.T @ v for v in rooted)
     model[1:] += -np.trace(half), np.vdot(half, half.T) - 2 * np.vdot(bread, twice)
     test = scaled_and_shifted(model[0], df, *model[1:])
     unrelated = scaled_and_shifted(baseline[0], sum(len(group.sample.first) for group in groups), *baseline[1:])
@@ -198,15 +210,25 @@ def _as_if_continuous(
     baseline = ChiSquare(unrelated, len(first), group.n * np.trace(covariances) / len(first))
     if np.isnan(value) or not df:
         return ChiSquare(value, df), baseline
-    precision = np.linalg.inv(implied)
-    a, b = precision[first], precision[second]
-    normal = a[:, first] * b[:, second] + a[:, second] * b[:, first]
     jacobian = table.by_parameter(0, parts.jacobians[0][0][pairs])
-    weighted = jacobian * group.weights[pairs, None]
-    spread, turned = covariances @ weighted, normal @ jacobian
-    trace = np.vdot(normal, covariances) - 2 * np.vdot(bread, spread.T @ turned)
-    trace += np.vdot(bread @ (weighted.T @ spread), (jacobian.T @ turned) @ bread)
+    # No correlation depends on a threshold, and most parameters are thresholds.
+    moving = jacobian.any(axis=0)
+    jacobian, bread = jacobian[:, moving], bread[np.ix_(moving, moving)]
+    plain, weighted = sparse_transposed(jacobian), sparse_transposed(jacobian * group.weights[pairs, None])
+    trace, turned = 0.0, np.empty_like(jacobian)
+    for some, normal in _normal_weights(np.linalg.inv(implied), first, second):
+        trace += np.einsum("ij,ji->", normal, covariances[some])
+        turned[some] = (plain @ normal).T
+    spread = weighted @ covariances
+    trace += np.vdot(bread @ (weighted @ spread.T), (plain @ turned) @ bread) - 2 * np.vdot(bread, spread @ turned)
     return ChiSquare(value, df, group.n * trace / df), baseline
+
+
+def _normal_weights(precision: np.ndarray, first: np.ndarray, second: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """The normal-theory weights of these pairs' covariances: as many columns at a time as fit the processor's cache."""
+    for some in slices(len(first), max(_CACHED_CELLS // len(first), 8)):
+        a, b = precision.take(first[some], axis=1), precision.take(second[some], axis=1)
+        yield some, a.take(first, 0) * b.take(second, 0) + a.take(second, 0) * b.take(first, 0)
 
 
 def least_squares_difference(groups: Sequence[OrdinalGroup], free: Solution, restricted: Solution) -> ChiSquare:

@@ -10,8 +10,8 @@ from scipy.linalg import cho_factor, cho_solve
 from psycore.sem.covariance.fit_indices import ChiSquare, approximate_fit, discrepancy, srmr
 from psycore.sem.covariance.identification import SampleMoments, independence_table
 from psycore.sem.covariance.incomplete import Expectation, NormalRows
-from psycore.sem.covariance.normal_derivatives import NormalDerivatives, complete_information
-from psycore.sem.covariance.parameters import Directions, Implied, ParameterTable, Positions
+from psycore.sem.covariance.normal_derivatives import NormalDerivatives, complete_information, triangle
+from psycore.sem.covariance.parameters import Directions, Implied, ParameterTable, Positions, sparse_transposed
 from psycore.sem.covariance.search import inverse
 from psycore.sem.covariance.solution import Solution, fit_series
 
@@ -93,9 +93,8 @@ class NormalGroup:
 
     def whitened(self, changes: np.ndarray) -> np.ndarray:
         """Columns of changes to the free moments, in units in which the information with no gaps is the identity."""
-        (rows, columns), root = np.triu_indices(self.items), np.linalg.inv(np.linalg.cholesky(self.moments.covariances))
-        place = np.zeros((self.items, self.items), dtype=int)
-        place[rows, columns] = place[columns, rows] = np.arange(len(rows))
+        (rows, columns), place = triangle(self.items)
+        root = np.linalg.inv(np.linalg.cholesky(self.moments.covariances))
         parts = np.array_split(changes.T, changes.size // 1_000_000 + 1)
         spread = np.vstack([(root @ part[:, place] @ root.T)[:, rows, columns] for part in parts])
         spread[:, rows == columns] /= np.sqrt(2)
@@ -150,12 +149,13 @@ class _Inference:
             (means, covariances), directions = implied.item_moments, implied.directions()
             value += group.n * discrepancy(group.moments.covariances, covariances, group.moments.means - means)
             jacobian = np.vstack([directions.of_covariances(*np.triu_indices(group.items)), directions.of_means()])
-            scores, white = jacobian.T @ group.saturated.scores, group.whitened(jacobian)
+            transposed, white = sparse_transposed(jacobian), group.whitened(jacobian)
+            scores = transposed @ group.saturated.scores
             trace += np.vdot(group.whitened_influence, group.whitened_influence)
             crosses.append(scores @ (group.whitened_influence.T @ white))
             products.append(scores @ scores.T)
             information.append(white.T @ white)
-            observed.append(jacobian.T @ group.saturated.information @ jacobian)
+            observed.append(transposed @ (transposed @ group.saturated.information).T)
         bread = inverse(table.pooled_matrix(observed))[0]
         cross, meat, complete = (bread @ table.pooled_matrix(each) for each in (crosses, products, information))
         return ChiSquare(value, self.test.df, (trace - 2 * np.trace(cross) + np.vdot(meat, complete.T)) / self.test.df)

@@ -5,7 +5,7 @@ tr(P dS) / 2 + u' dm, where u = P r. Every second derivative is a sum, over the 
 cell of P and one of a matrix Q, both in the basis of the parameters' `Directions`. Q has a last row for the means.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from psycore.sem.covariance.parameters import Directions
 
 _CHUNK_CELLS = 4_000_000
 _CHUNK_ROWS = 1024
+_MANY_PATTERNS = 100
+
+_Products = Callable[[int, int], np.ndarray]
+"""Given a and b: the sum over patterns of the outer product of row a of P and row b of Q."""
 
 
 def complete_information(precision: np.ndarray, directions: Directions) -> np.ndarray:
@@ -35,13 +39,10 @@ class NormalDerivatives:
 
     def observed(self) -> np.ndarray:
         """Minus the Hessian, if the implied moments were linear in the parameters."""
-        d, total = self.directions, 0
-        for patterns, precisions in self._precisions():
-            spans = zip(self.rows.starts[patterns], self.rows.counts[patterns], strict=True)
-            weights = np.array([(own := self._pulls[:, start : start + n]) @ own.T for start, n in spans])
-            weights[:, :-1, :-1] -= precisions * self.rows.counts[patterns, None, None] / 2
-            total += _contract(precisions, weights, d, d)
-        return np.asarray(total)
+        d, width = self.directions, len(self._weighted)
+        if len(self.rows.starts) >= _MANY_PATTERNS and 2 * len(d) > width**2:
+            return _contract(_tabulated(self._observed_stacks(), width), d, d)
+        return np.asarray(sum(_contract(_on_demand(*stacks), d, d) for stacks in self._observed_stacks()))
 
     def expected(self, first: int) -> tuple[np.ndarray, np.ndarray]:
         """The `first` rows of the expected information, given the patterns of gaps, and its whole diagonal."""
@@ -50,7 +51,7 @@ class NormalDerivatives:
             counts = self.rows.counts[patterns]
             weights = np.pad(precisions / 2, ((0, 0), (0, 1), (0, 1)))
             weights[:, -1, -1] = 1
-            rows += _contract(precisions, weights * counts[:, None, None], d[:first], d)
+            rows += _contract(_on_demand(precisions, weights * counts[:, None, None]), d[:first], d)
             aa, ab, bb = (precisions[:, i, j] for i, j in ((d.first,) * 2, (d.first, d.second), (d.second,) * 2))
             diagonal += counts @ (d.scale**2 * (aa * bb + ab**2) + d.shift**2 * aa)
         return rows, diagonal
@@ -77,6 +78,14 @@ class NormalDerivatives:
         """The sum of the outer products of the respondents' scores."""
         return np.asarray(sum(part @ part.T for part in self.scores()))
 
+    def _observed_stacks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """P and Q of the observed information, for some patterns at a time."""
+        for patterns, precisions in self._precisions():
+            spans = zip(self.rows.starts[patterns], self.rows.counts[patterns], strict=True)
+            weights = np.array([(own := self._pulls[:, start : start + n]) @ own.T for start, n in spans])
+            weights[:, :-1, :-1] -= precisions * self.rows.counts[patterns, None, None] / 2
+            yield precisions, weights
+
     def _precisions(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The numbers of some patterns, and their precision matrices in the basis."""
         whole, absent = self._weighted @ self.directions.basis, self.rows.absent[self.rows.starts]
@@ -90,16 +99,37 @@ class NormalDerivatives:
             yield patterns, precisions
 
 
-def _contract(precisions: np.ndarray, weights: np.ndarray, left: Directions, right: Directions) -> np.ndarray:
-    """The sums over patterns of products of P and Q, for each pair of parameters. One matrix product gives a row."""
+def _on_demand(precisions: np.ndarray, weights: np.ndarray) -> _Products:
+    """For a model, whose parameters ask for few pairs of rows."""
     p, q = (np.ascontiguousarray(stack.transpose(1, 0, 2)) for stack in (precisions, weights))
-    width = q.shape[2]
+    return lambda a, b: p[a].T @ q[b]
+
+
+def _tabulated(stacks: Iterable[tuple[np.ndarray, np.ndarray]], width: int) -> _Products:
+    """For the free moments, which ask for every pair of rows. P and Q are symmetric, so a quarter is computed."""
+    (of_p, in_p), (of_q, in_q) = triangle(width), triangle(width + 1)
+    table = np.zeros((len(of_p[0]), len(of_q[0])))
+    for precisions, weights in stacks:
+        table += precisions[:, *of_p].T @ weights[:, *of_q]
+    return lambda a, b: table.take(in_p[a, :, None] * table.shape[1] + in_q[b])
+
+
+def triangle(size: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The rows and columns of a symmetric matrix's upper triangle, and each cell's place among those."""
+    (rows, columns), place = np.triu_indices(size), np.zeros((size, size), dtype=int)
+    place[rows, columns] = place[columns, rows] = np.arange(len(rows))
+    return (rows, columns), place
+
+
+def _contract(products: _Products, left: Directions, right: Directions) -> np.ndarray:
+    """The sums over patterns of products of P and Q, for each pair of parameters."""
+    width = right.basis.shape[1] + 1
     forward, backward = right.first * width + right.second, right.second * width + right.first
     of_mean = right.first * width + width - 1
-    rows = np.empty((len(left), len(right)))
+    rows = np.zeros((len(left), len(right)))
     for row, a, b, scale, shift in zip(rows, left.first, left.second, left.scale, left.shift, strict=True):
-        product = p[a].T @ (scale * q[b] + shift * q[-1] if shift else scale * q[b])
-        if scale:
-            product += p[b].T @ (scale * q[a])
+        product = scale * (products(a, b) + products(b, a)) if scale else np.zeros((width - 1, width))
+        if shift:
+            product += shift * products(a, -1)
         row[:] = right.scale * (product.take(forward) + product.take(backward)) + right.shift * product.take(of_mean)
     return rows

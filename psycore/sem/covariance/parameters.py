@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 ARROW, COVARIANCE, MEAN, THRESHOLD = range(4)
 
@@ -181,6 +182,13 @@ class ParameterTable:
         spread = np.zeros((len(columns), self.count))
         spread[:, self.numbers[group, free]] = columns[:, free]
         return spread
+
+
+def sparse_transposed(jacobian: np.ndarray) -> csr_array:
+    """Parameters x statistics. Each statistic depends on a handful of parameters, so products with this are cheap."""
+    parameters, statistics = np.nonzero((jacobian != 0).T)
+    starts = np.searchsorted(parameters, np.arange(jacobian.shape[1] + 1))
+    return csr_array((jacobian[statistics, parameters], statistics, starts), shape=jacobian.shape[::-1])
 
 
 def renumbered(numbers: np.ndarray) -> np.ndarray:

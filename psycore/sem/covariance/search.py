@@ -15,6 +15,13 @@ _STEPS = (4, 8, 16, 16, *[30] * 12)
 _SETTLED, _NEARLY_SETTLED = 1e-10, 1e-4
 """What a further step would take off the chi-square."""
 _RUNAWAY, _LOWEST_VARIANCE = 1000, -10
+_HOPELESS, _ROUNDS_OF_GRACE = 1e12, 4
+"""A misfit that no real sample is large enough to give, and the rounds of `_STEPS` in which to get below it.
+
+Empty cells can leave a polychoric correlation with no sampling variance, so that its weight is all but infinite. A
+model may meet a few such correlations exactly, but a search that stays up here has more of them than it can meet.
+"""
+_NO_OPTIMUM = "The factor model does not converge: its items do not group as the model says."
 
 
 class NotConvergedError(PsycoreError):
@@ -43,7 +50,7 @@ def minimise(groups: Sequence[Objective], start: ParameterTable) -> ParameterTab
             return table
         variances = np.where(table.cells.is_variance & (table.numbers >= 0), table.values, np.inf)
         if not variances.min() < 0:
-            raise NotConvergedError("The factor model does not converge: its items do not group as the model says.")
+            raise NotConvergedError(_NO_OPTIMUM)
         held = variances == variances.min()
         start = replace(
             start, values=np.where(held, 0, start.values), numbers=renumbered(np.where(held, -1, start.numbers))
@@ -62,7 +69,9 @@ def _descend(groups: Sequence[Objective], table: ParameterTable) -> tuple[Parame
     value, gradient = evaluate(table)
     if not np.isfinite(value):
         return table, False
-    for steps in _STEPS:
+    for round_, steps in enumerate(_STEPS):
+        if round_ >= _ROUNDS_OF_GRACE and value > _HOPELESS:
+            raise NotConvergedError(_NO_OPTIMUM)
         curvature = table.pooled_matrix(
             group.curvature(own, anchored)
             for group, own, anchored in zip(groups, table.implied, table.anchored, strict=True)
