@@ -59,6 +59,11 @@ def row_labels(model: PathModel) -> dict[str, pd.Index]:
     def pairs(codes: tuple[np.ndarray, ...], names: tuple[str, str] = ("source", "target")) -> pd.Index:
         return pd.MultiIndex([nodes, nodes], codes, names=names, verify_integrity=False)
 
+    # What `MultiIndex.from_product` gives, which takes as long as a small fit.
+    (names, of_names), (measures, of_measures) = (
+        np.unique(each, return_inverse=True) for each in (model.instrument.construct_ids, quality.RELIABILITIES)
+    )
+    codes = [np.repeat(of_names, len(measures)), np.tile(of_measures, len(names))]
     items = pd.Index(model.instrument.item_ids, name="item")
     return {
         "paths": pairs((model.sources, model.targets)),
@@ -66,7 +71,7 @@ def row_labels(model: PathModel) -> dict[str, pd.Index]:
         "total_effects": pairs(model.route_counts.nonzero()),
         "weights": items,
         "loadings": items,
-        "reliability": pd.MultiIndex.from_product([constructs, quality.RELIABILITIES], names=["construct", "measure"]),
+        "reliability": pd.MultiIndex([names, measures], codes, names=["construct", "measure"], verify_integrity=False),
         "htmt": pairs(np.triu_indices(len(constructs), 1), ("first", "second")),
         "r2": constructs[list(model.equations)],
     }

@@ -79,17 +79,17 @@ def used_answers(
     """
     answers = pd.concat([responses.scored, *variables], axis=1) if variables else responses.scored
     gaps = np.isnan(answers.to_numpy())
-    if len(answers) and len(unanswered := answers.columns[gaps.all(axis=0)]):
+    by_item, by_row, items = gaps.sum(axis=0), gaps.sum(axis=1), gaps.shape[1]
+    if len(answers) and (by_item == len(answers)).any():
+        unanswered = answers.columns[by_item == len(answers)]
         them = "that item" if len(unanswered) == 1 else "those items"
         raise PsycoreError(f"Nobody answered {listed(unanswered)}. Leave out {them}, or add the answers.")
-    kept = ~gaps.all(axis=1)
-    shares = pd.Series(gaps[kept].sum(axis=0) / max(kept.sum(), 1), index=answers.columns)
+    kept = by_row < items
+    shares = (by_item - (~kept).sum()) / max(kept.sum(), 1)
     if missing == "auto":
-        ample = (
-            kept.sum() >= ROWS_FOR_EACH_ITEM * gaps.shape[1] and (gaps[kept].sum(axis=1) ** 2).sum() < _MOST_EM_CELLS
-        )
-        missing = "mean" if not shares.max() >= MEAN_REPLACEMENT_LIMIT else "em" if ample else "pairwise"
+        ample = kept.sum() >= ROWS_FOR_EACH_ITEM * items and (by_row[kept] ** 2).sum() < _MOST_EM_CELLS
+        missing = "mean" if (shares < MEAN_REPLACEMENT_LIMIT).all() else "em" if ample else "pairwise"
     if missing == "casewise":
-        kept = ~gaps.any(axis=1)
+        kept = by_row == 0
     rows = answers if kept.all() else answers[kept]
-    return UsedAnswers(rows, missing, int((~kept).sum()), int(gaps[kept].sum()), shares)
+    return UsedAnswers(rows, missing, int((~kept).sum()), int(by_row[kept].sum()), pd.Series(shares, answers.columns))

@@ -56,13 +56,14 @@ def check_rows(model: PathModel, responses: Responses, used: UsedAnswers) -> Non
 def check_answers(responses: Responses, used: UsedAnswers) -> None:
     """Refuse a constant item, a number too large to square, and two items that hardly anyone answered together."""
     answers, values = used.answers, used.answers.to_numpy()
-    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-    if len(huge := answers.columns[np.maximum(-low, high) > LARGEST_ANSWER]):
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if (huge := np.maximum(-low, high) > LARGEST_ANSWER).any():
         raise PsycoreError(
-            f"{listed(huge)} has values as large as {max(-low.min(), high.max()):.0e}, which can only be a mistake or "
-            "a code for a missing answer. Correct them, or mark them as missing."
+            f"{listed(answers.columns[huge])} has values as large as {max(-low.min(), high.max()):.0e}, which can only "
+            "be a mistake or a code for a missing answer. Correct them, or mark them as missing."
         )
-    if len(constant := answers.columns[low == high]):
+    if (low == high).any():
+        constant = answers.columns[low == high]
         everyone = responses.scored.reindex(columns=constant)
         varied = [name for name in constant if name not in responses.answers or everyone[name].nunique() > 1]
         if varied and len(varied) == len(constant):
