@@ -266,3 +266,19 @@ def test_a_question_can_leave_a_worker_process():
     question = asked(FIVE_POINT, "five-point")
     copy = pickle.loads(pickle.dumps(question))
     assert (str(copy), copy.choices) == (str(question), question.choices)
+
+
+def test_codes_with_gaps_that_are_as_many_as_the_points_can_be_taken_in_order():
+    table = rows(lambda point: [1, 2, 3, 11, 12, 13, 24][point - 1])
+    assert_clean(table, **asked(table, "have the codes").choices["The codes are the 7 points, from lowest to highest"])
+
+
+def test_a_reversed_item_of_a_questionnaire_with_no_scale_is_turned_between_the_ends_in_use():
+    frame, known = CLEAN.assign(PU2=8 - CLEAN.PU2), replace(TAM, scale=None)
+    responses = read(frame, known, **asked(frame, "PU2 .* runs against", known).choices["Reverse PU2"])
+    assert responses.instrument.items["PU2"].reverse and responses.instrument.formats["PU2"] == Scale(1, 7)
+
+
+def test_a_formative_construct_s_items_may_run_against_each_other():
+    known = replace(TAM, constructs=tuple(replace(each, mode="formative") for each in TAM.constructs))
+    assert read(CLEAN.assign(PU2=8 - CLEAN.PU2), known).answers.PU2.equals(8 - CLEAN.PU2)

@@ -352,3 +352,31 @@ def test_a_plain_table():
         == list(read_table(as_csv(people)).persona)
         == ["A nurse, 41", "A student"]
     )
+
+
+def test_columns_that_are_lined_up_with_spaces():
+    lines = ("".join(f"{cell:>6}" for cell in row) for row in rows(missing="NA"))
+    assert_clean(io.StringIO("\n".join(lines)))
+
+
+def test_a_space_between_the_separator_and_a_quotation_mark():
+    table = beside(rows(), town=lambda i: ["Bath, Somerset", "York"][i % 2])
+    responses = assert_clean(io.StringIO("\n".join(", ".join(f'"{cell}"' for cell in row) for row in table)))
+    assert set(responses.groups["town"]) == {"Bath, Somerset", "York"}
+
+
+def test_spaces_around_a_cell_do_not_make_another_value():
+    responses = assert_clean(beside(rows(" {} ".format), arm=lambda i: ["old", "old ", " new"][i % 3]))
+    assert set(responses.groups["arm"]) == {"old", "new"}
+
+
+def test_among_decimal_commas_a_point_that_may_mark_thousands_is_asked_about():
+    file = as_csv([["a", "b"], *([f"{i},5", f"{i + 1},25"] for i in range(30)), ["1.234", "2,5"]], delimiter=";")
+    asked(file, r'"1\.234" \(respondent 31, a', one_construct("ab"))
+
+
+def test_a_zip_with_a_password_says_so():
+    content = bytearray(zipped({"a.csv": as_csv(rows()).getvalue()}).getvalue())
+    content[content.index(b"PK\1\2") + 8] |= 1  # The flag for encryption, in the zip's directory.
+    with pytest.raises(PsycoreError, match="protected by a password"):
+        read(io.BytesIO(content))
