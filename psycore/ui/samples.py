@@ -120,4 +120,4 @@ def _facts(facts: Mapping[str, Any], within: str = "") -> Iterator[str]:
             yield from _facts(value, f"{within}{name}, ")
         elif value not in (None, "", []):
             text = ", ".join(map(str, value)) if isinstance(value, list) else value
-            yield f"**{literal((within + name).replace('_', ' ').capitalize())}**: {literal(text)}"
+            yield f"**{literal((within + (name or 'other')).replace('_', ' ').capitalize())}**: {literal(text)}"

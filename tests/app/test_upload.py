@@ -1,12 +1,15 @@
 """The upload page."""
 
+import io
+
 import pytest
 
+from psycore import map_columns
 from psycore.study.examples import list_examples
 from psycore.study.library import create_study, list_studies
 from psycore.survey.instrument_file import instrument_toml, load_instrument
 from psycore.ui.navigation import script
-from psycore.ui.upload.columns import _typed_scale
+from psycore.ui.upload.columns import _shares, _typed_scale
 from tests.support.running import open_page
 from tests.survey.exporting import CASES, CLEAN, EXPORTS, FIVE_POINT, TAM, from_qualtrics, read
 from tests.survey.test_reading_qsf import QSF, export
@@ -235,3 +238,8 @@ def test_the_reputation_data_is_saved_once_by_a_double_click(page, app_url, tmp_
     (study,) = list_studies()
     (sample,) = study.samples()
     assert sample.answers.equals(load_example("reputation")[0].answers)
+
+
+def test_the_picture_of_answers_has_no_bar_for_na():
+    file = io.StringIO("a1,a2,a3\n" + "1,1,NA\n2,2,NA\n2,NA,1\n3,3,2\n" * 5)
+    assert [_shares(each) for each in map_columns(file).columns] == [[0.5, 1, 0.5], [1, 1, 1], [1, 1]]

@@ -14,6 +14,7 @@ from psycore.survey.instrument import Instrument
 from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn, described
 from psycore.survey.reading.options import Change, Role, quoted
 from psycore.survey.reading.sample import check_names
+from psycore.survey.wording import means_missing
 from psycore.survey.responses import Responses
 from psycore.ui.frame import guarded
 from psycore.ui.text import literal
@@ -128,7 +129,7 @@ def _shares(mapped: MappedColumn) -> list[float]:
         labels = [each.casefold() for each in mapped.format.labels] if mapped.format else []
         places = [labels.index(text) if text in labels else len(labels) for text in map(str.casefold, cells.distinct)]
         order = np.lexsort(np.array([places, cells.numbers]))
-        counts = counts[order[counts[order] > 0]]
+        counts = counts[[place for place in order if counts[place] and not means_missing(cells.distinct[place])]]
     return [round(float(count / max(counts.max(), 1)), 2) for count in counts[:_MOST_BARS]]
 
 
