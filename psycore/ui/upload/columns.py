@@ -14,8 +14,8 @@ from psycore.survey.instrument import Instrument
 from psycore.survey.reading.columns.column_map import ColumnMap, MappedColumn, described
 from psycore.survey.reading.options import Change, Role, quoted
 from psycore.survey.reading.sample import check_names
-from psycore.survey.wording import means_missing
 from psycore.survey.responses import Responses
+from psycore.survey.wording import means_missing
 from psycore.ui.frame import guarded
 from psycore.ui.text import literal
 from psycore.ui.upload.draft import Draft
