@@ -64,7 +64,8 @@ def _with_titles(section: Section, titles: Mapping[str, str]) -> Section:
         if isinstance(each, Heatmap):
             frames = {name: frame.rename(index=said, columns=said) for name, frame in _frames(each).items()}
             return replace(each, title=said(each.title), **frames)  # type: ignore[arg-type]
-        return replace(each, title=said(each.title), data=cells(each.data, ("category", "panel")))
+        rows = "category" if isinstance(each, Bars) else "series"
+        return replace(each, title=said(each.title), data=cells(each.data, (rows, "panel")))
 
     tables = (
         replace(each, title=said(each.title), note=said(each.note), data=cells(each.data, _OF_CONSTRUCTS))
@@ -116,13 +117,14 @@ def _with_wording(table: Table, instrument: Instrument) -> Table:
     return replace(table, data=with_wording_column(data, data["Item"].tolist(), instrument))
 
 
-def _worded(chart: Chart, wording: Mapping[str, str], constructs: Collection[str]) -> Chart:
+def _worded(chart: Chart, wording: Mapping[str, str], constructs: Mapping[str, str]) -> Chart:
     if not isinstance(chart, Bars | Heatmap):
         return chart
     rows = set((chart.data["category"] if isinstance(chart, Bars) else chart.data.index).tolist())
-    if rows.isdisjoint(wording) or not rows.isdisjoint(constructs):
+    # A row whose id is both an item's and a construct's may be either.
+    if not (items := rows & wording.keys()) or not items.isdisjoint(constructs):
         return chart
-    lines = {row: _line(row, wording[row]) if row in wording else row for row in rows}
+    lines = {row: _line(row, wording[row]) if row in items else constructs.get(row, row) for row in rows}
     if len(set(lines.values())) < len(lines):
         return chart
     if isinstance(chart, Bars):

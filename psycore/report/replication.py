@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 # These chapters describe people who were left out, or single people, and the file holds neither.
 _NOT_REPRODUCED = ("screening",)
 # What the analyses need to know of how a model answered. Times, rows and run ids are left behind.
-_META = ("seed_item", "order", "person", "respondent", "run", "seeding", "experiment")
+_META = ("seed_item", "order", "person", "respondent", "run", "seeding", "experiment", "probe")
 _TEMPLATES = Path(__file__).with_name("templates")
 
 

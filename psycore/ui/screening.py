@@ -113,7 +113,9 @@ def _by_hand(study: Study, stored: StoredSample, names: pd.Series, key: str) -> 
         study.exclude(stored.id, {rows[name] for name in typed}, _BY_HAND)
 
     shown = ", ".join(names[names.index.isin(_out(stored, _BY_HAND))])
-    stored_widget(shown, save, st.text_input, f"Leave out by {literal(by)}", placeholder=example, key=f"{key}-hand")
+    stored_widget(
+        shown, save, st.text_input, f"Leave out by {literal(by)}", placeholder=f"Such as {example}", key=f"{key}-hand"
+    )
 
 
 def _rules(study: Study, stored: StoredSample, rules: Rules, key: str) -> None:

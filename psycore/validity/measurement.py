@@ -152,8 +152,15 @@ def reliability_section(analysis: Analysis) -> Section:
 
 
 def construct_scores(analysis: Analysis) -> pd.DataFrame:
-    """Each respondent's standardised scores. Respondents are numbered from 1 in their file's order."""
-    return stacked(analysis.fitted, lambda s: s.fit.scores.set_axis(s.fit.scores.index + 1), "Respondent")
+    """Each respondent's standardised scores. Respondents are numbered from 1 in their file's order.
+
+    Any ids are there too, to join the scores to other data, so the table is for a download and never for a report.
+    """
+    table = stacked(analysis.fitted, lambda s: s.fit.scores.set_axis(s.fit.scores.index + 1), "Respondent")
+    if any(sample.responses.ids is not None for sample in analysis.fitted):
+        ids = (pd.Series(s.responses.ids, dtype="str").reindex(s.fit.scores.index) for s in analysis.fitted)
+        table.insert(2, "Id", pd.concat(ids, ignore_index=True), allow_duplicates=True)
+    return table
 
 
 def contributions(sample: Fitted) -> pd.DataFrame:

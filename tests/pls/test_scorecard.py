@@ -24,7 +24,7 @@ from psycore.survey.responses import Provenance, Responses
 from psycore.validity import criteria
 from psycore.validity.analysis import analyse, analyse_sample
 from psycore.validity.hypotheses import hypotheses_table
-from psycore.validity.measurement import loadings_section
+from psycore.validity.measurement import construct_scores, loadings_section
 from psycore.validity.panels import validity_sections
 from psycore.validity.paper import STRONGER, replications
 from psycore.validity.reviewer.topics import TOPICS, reviewer_sections
@@ -164,6 +164,12 @@ def test_without_paths_the_screen_and_every_report_judge_by_the_same_factors(tam
         report = build_report(sample, settings=QUICK, sections=chapters)
         assert overall.headline in [each.headline for each in report.sections]
         assert "convergent validity was thus not established" in str(report.manuscript)
+
+
+def test_downloaded_scores_keep_each_respondents_id(tam):
+    people = simulated(tam, 40, ids=pd.Series([f"p{number}" for number in range(40)])).excluding({1: "By hand"})
+    table = construct_scores(analyse([people, simulated(tam, 30, **MODEL)], QUICK))
+    assert table["Id"][:2].tolist() == ["p0", "p2"] and table["Id"][39:].isna().all()
 
 
 def odd_studies(tam):

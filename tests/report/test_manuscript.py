@@ -16,11 +16,17 @@ import pytest
 
 import psycore
 from psycore import Hypothesis
+from psycore.collect.api import collect_plan
+from psycore.collect.plan import RunPlan
+from psycore.collect.probes import probe_plan
+from psycore.llm.endpoint import Endpoint
 from psycore.report.blocks import Figure, NumberedTable, Text
 from psycore.report.building import build_report
 from psycore.report.formats import render_report
 from psycore.report.manuscript.references import references
 from psycore.report.r_scripts import r_files
+from psycore.study.library import create_study
+from psycore.study.probe_results import store_probe
 from psycore.validity.comparison.options import ComparisonOptions
 from psycore.validity.factors.options import FactorOptions
 from tests.report import reading_back as back
@@ -141,6 +147,15 @@ def test_people_and_twins_still_pair_in_the_replication_file(tmp_path, capsys):
     samples = [sample.take(range(120)) for sample in psycore.load_example("hiring")]
     unpacked(build_report(samples, sections=["twins"], settings=QUICK), tmp_path)
     assert list(tmp_path.glob("results/*twin_constructs.csv"))
+    assert runpy.run_path(str(tmp_path / "reproduce.py"))["main"]() == 0, capsys.readouterr().out
+
+
+def test_probes_are_still_probes_in_the_replication_file(tam, tmp_path, capsys):
+    model = collect_plan(plan := RunPlan(tam, Endpoint("simulated")), 20)
+    study = create_study("Shop", tam, [model])
+    store_probe(study, collect_plan(probe_plan(plan, model, "reversed", respondents=5), 5))
+    unpacked(build_report(study, sections=["realism"], settings=QUICK), tmp_path)
+    assert list(tmp_path.glob("results/*probes.csv"))
     assert runpy.run_path(str(tmp_path / "reproduce.py"))["main"]() == 0, capsys.readouterr().out
 
 

@@ -47,6 +47,15 @@ def test_a_report_calls_a_coded_variable_by_its_title(people):
     assert not [text for text in said if "Q77" in text] and report.diagrams[0].labels["Q77"] == "Gender"
 
 
+def test_the_parts_of_a_higher_order_construct_cost_no_item_its_wording(people):
+    instrument = replace(people.instrument, moderations=(), higher_order=(("Value", ("PU", "EOU")),))
+    report = build_report(
+        replace(people, instrument=instrument), settings=AnalysisSettings(resamples=50), sections=["measures"]
+    )
+    rows = next(each for each in report.sections if each.key == "loadings").charts[0].data["category"].tolist()
+    assert rows[0].startswith("PU1: ") and instrument.model.names["PU"] in rows
+
+
 def test_a_twin_is_told_what_a_coded_variable_is(people):
     plan = RunPlan(people.instrument, Endpoint("simulated"), "personas", twins=Twins.of(people, variables=["Q77"]))
     assert "Gender: Man" in str(plan.example(0).messages)

@@ -125,7 +125,7 @@ def _bars(typical: dict[str, float], shares: dict[str, pd.Series], aim: str, ins
     rows = [(label, label, share) for label, share in typical.items()]
     if len(rows) == 1:
         label, own = next(iter(shares.items()))
-        rows = [(aim[0].upper() + aim[1:], label, typical[label])]
+        rows = [(outcome_name(instrument, aim) if aim in own else aim[0].upper() + aim[1:], label, typical[label])]
         best = [(outcome_name(instrument, str(name)), label, share) for name, share in own.nlargest(4).items() if share]
         rows += [row for row in best if row[0] != rows[0][0]]
     data = pd.DataFrame(rows, columns=["category", "series", "value"])
