@@ -9,6 +9,7 @@ from psycore.adaptive.options import AdaptiveChoices
 from psycore.errors import PsycoreError
 from psycore.survey.demographics import variable_titles
 from psycore.survey.instrument import Instrument
+from psycore.survey.quoting import Naming, words_in
 from psycore.survey.responses import Responses
 from psycore.survey.screening import Rules
 from psycore.validity.analysis import Analysis, analyse
@@ -66,18 +67,23 @@ class Inputs:
         return [sample for sample in self.samples if sample.provenance.kind == "simulated"]
 
     @cached_property
-    def titles(self) -> dict[str, str]:
-        """What to call each respondent variable whose name is a code. A lone item is one only where it is used so."""
+    def naming(self) -> Naming:
+        """What the ids in the results stand for. A lone item is a respondent variable only where it is used so."""
         instrument, settings = self.instrument, self.settings
         used = {*instrument.model.variables, settings.comparison.by, settings.twins.condition}
         used |= {settings.factors.split[1]} if settings.factors.split else set()
-        others = {*(instrument.items.keys() - used), *instrument.model.names, *(each.label for each in self.samples)}
+        words = (each.variables.filter(list(used)).select_dtypes(exclude="number") for each in self.samples)
+        groups = (group for frame in words for _, column in frame.items() for group in column.dropna().unique())
+        labels = (each.label for each in self.samples)
+        namesakes = words_in((*labels, *groups, *(each.id for each in instrument.hypotheses)))
+        others = {*(instrument.items.keys() - used), *instrument.model.names, *namesakes}
         found = (each for sample in reversed(self.samples) for each in variable_titles(sample).items())
-        return {name: title for name, title in found if name != title and name not in others}
+        titles = {name: title for name, title in found if name != title and name not in others}
+        return Naming(instrument, titles, namesakes)
 
     def name(self, key: str) -> str:
         """What to call a construct or a respondent variable in a sentence."""
-        return self.instrument.model.names.get(key) or self.titles.get(key, key)
+        return self.instrument.model.names.get(key) or self.naming.titles.get(key, key)
 
 
 def study_inputs(study: "Study", labels: Sequence[str] | None = None) -> Inputs:

@@ -14,7 +14,7 @@ import pandas as pd
 from psycore.figures.text import wrapped
 from psycore.results import Bars, Chart, Diagram, Finding, Heatmap, Section, Table
 from psycore.survey.instrument import Instrument
-from psycore.survey.quoting import with_items_quoted, with_titles, with_wording_column, wording_of
+from psycore.survey.quoting import Naming, with_items_quoted, with_titles, with_wording_column, wording_of
 
 _OF_CONSTRUCTS = {"Construct", "Outcome", "Path", "Route", "Effect", "Interaction", "Pair", "Loading"}
 """The columns whose cells are a construct, or several with a link between them."""
@@ -23,27 +23,25 @@ _LONGEST_WORDING = 22.7
 """In ems: what fits beside a chart on a slide."""
 
 
-def named(section: Section, instrument: Instrument, titles: Mapping[str, str] = {}) -> Section:
-    """The section with constructs under their full names, and with the wording of items in its rows and findings.
-
-    `titles` says what to call respondent variables.
-    """
-    section = _with_titles(section, titles) if titles else section
+def named(section: Section, naming: Naming) -> Section:
+    """The section with the full names of constructs and variables, and the wording of items in rows and findings."""
+    section, instrument = _with_titles(section, naming.titles) if naming.titles else section, naming.instrument
     names = _full_names(instrument)
     wording = {item: text for item in instrument.items if (text := wording_of(instrument, item))}
     return replace(
         section,
-        findings=tuple(quoting(finding, instrument) for finding in section.findings),
+        findings=tuple(quoting(finding, naming) for finding in section.findings),
         charts=tuple(_worded(chart, wording, instrument.model.names) for chart in section.charts),
         tables=tuple(_with_wording(_with_names(table, names), instrument) for table in section.tables),
     )
 
 
-def quoting(finding: Finding, instrument: Instrument) -> Finding:
+def quoting(finding: Finding, naming: Naming) -> Finding:
     """The finding with the wording of the item or two that it is about."""
-    if (subject := with_items_quoted(finding.subject, instrument)) == finding.subject:
-        return replace(finding, text=with_items_quoted(finding.text, instrument))
-    return finding if finding.text == wording_of(instrument, finding.subject) else replace(finding, subject=subject)
+    if (subject := with_items_quoted(finding.subject, naming)) == finding.subject:
+        return replace(finding, text=with_items_quoted(finding.text, naming))
+    is_told = finding.text == wording_of(naming.instrument, finding.subject)
+    return finding if is_told else replace(finding, subject=subject)
 
 
 def titled_diagram(diagram: Diagram, titles: Mapping[str, str]) -> Diagram:

@@ -113,7 +113,7 @@ def assemble(inputs: Inputs, keys: tuple[str, ...], *, progress: Progress = sile
     for index, (key, entry) in enumerate(work):
         for section in entry.run(inputs, progress=part(lambda done: progress(0.25 + 0.75 * done), index, len(work))):
             every.append(section)
-            shown.setdefault(key, []).append(tidied(named(section, inputs.instrument, inputs.titles), inputs))
+            shown.setdefault(key, []).append(tidied(named(section, inputs.naming), inputs))
     if "measures" in topics and "factors" not in topics and is_factor_study(inputs.instrument):
         # The manuscript must describe the analysis that judges the measures.
         every += entry_called("cfa").run(inputs)

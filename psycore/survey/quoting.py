@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,6 +10,21 @@ from psycore.survey.instrument import Instrument
 
 _MOST_QUOTED, _LONGEST_QUOTED = 2, 160
 _WORD = re.compile(r"(?<![\w.“-])\w+(?:[.-]\w+)*")
+
+
+class Naming(NamedTuple):
+    """What the ids in a result stand for."""
+
+    instrument: Instrument
+    titles: Mapping[str, str] = {}
+    """What to call respondent variables."""
+    namesakes: frozenset[str] = frozenset()
+    """Words that name something else too, as H1 may name an item and a hypothesis. A text keeps them as they are."""
+
+
+def words_in(names: Iterable[object]) -> frozenset[str]:
+    """These names, and each word in them that could be taken for an id."""
+    return frozenset(word for name in map(str, names) for word in (name, *_WORD.findall(name)))
 
 
 def wording_of(instrument: Instrument, name: str) -> str:
@@ -28,20 +44,23 @@ def quoted_item(instrument: Instrument, name: str) -> str:
     return f"{name} (“{wording}”)" if (wording := wording_of(instrument, name)) else name
 
 
-def with_items_quoted(text: str, instrument: Instrument) -> str:
+def with_items_quoted(text: str, naming: Naming) -> str:
     """A text that names one or two items, with their wording at the first mention. More would bury what it says.
 
     An id of only letters or only digits could be a plain word or a figure, so it counts only as the whole text.
     """
-    if text in instrument.items:
+    instrument = naming.instrument
+    items = instrument.items.keys() - naming.namesakes - instrument.model.names.keys()
+    if text in items:
         named = {text: len(text)}
     else:
-        found = reversed([each for each in _WORD.finditer(text) if each[0] in instrument.items and _is_a_code(each[0])])
-        named = {each[0]: each.end() for each in found if each[0] not in instrument.model.names}
+        found = [each for each in _WORD.finditer(text) if each[0] in items and _is_a_code(each[0])]
+        named = {each[0]: each.end() for each in reversed(found)}
     for item in sorted(named, key=named.__getitem__, reverse=True) if len(named) <= _MOST_QUOTED else ():
         wording, end = wording_of(instrument, item), named[item]
         if 0 < len(wording) <= _LONGEST_QUOTED and wording[:20] not in text and not text[end:].startswith(" (“"):
-            text = f"{text[:end]} (“{wording}”){text[end:]}"
+            in_brackets = text.count("(", 0, end) > text.count(")", 0, end)
+            text = text[:end] + (f" “{wording}”" if in_brackets else f" (“{wording}”)") + text[end:]
     return text
 
 

@@ -16,7 +16,7 @@ View = Callable[[Entry, Inputs], None]
 def show_analysis(entry: Entry, inputs: Inputs) -> None:
     """An analysis's sections, in the usual form."""
     for section in computed(f"Working on {entry.title}", entry.run, inputs):
-        show_section(named(section, inputs.instrument, inputs.titles), dict(inputs.colours))
+        show_section(named(section, inputs.naming), dict(inputs.colours))
 
 
 def show_tabs(entries: Sequence[Entry], inputs: Inputs, views: Mapping[str, View] = {}, *, key: str = "view") -> None:

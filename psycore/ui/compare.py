@@ -113,7 +113,7 @@ def _realism(study: Study, inputs: Inputs) -> None:
     with bar:
         key = _choose(study, "realism", {k: title for k, title in _REALISM_VIEWS.items() if k in (*sections, "probes")})
     if key in sections:
-        show_section(named(sections[key], inputs.instrument, inputs.titles), dict(inputs.colours))
+        show_section(named(sections[key], inputs.naming), dict(inputs.colours))
     if key == "realism" and "probes" not in sections:
         st.caption("To settle it, open Probes above. They ask again in ways that a copier cannot follow.")
     if key == "probes":

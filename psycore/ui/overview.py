@@ -54,7 +54,7 @@ def show() -> None:
     headline = st.empty()
     left, right = st.columns([5, 3])
     with left:
-        _picture(titled_diagram(judged_diagram(analysis, main), inputs.titles), study)
+        _picture(titled_diagram(judged_diagram(analysis, main), inputs.naming.titles), study)
     with right:
         _figures(main, own)
     card = computed("Judging each sample", scorecard, analysis)

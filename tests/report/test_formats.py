@@ -32,6 +32,7 @@ from psycore.report.latex import escaped
 from psycore.results import Bars, Diagram, Finding, Heatmap, Lines, Section, Table, Threshold
 from psycore.results.formatting import is_p_column, table_text
 from psycore.results.glossary import define
+from psycore.survey.quoting import Naming
 from psycore.validity.panels import validity_sections
 from tests.report import reading_back as back
 from tests.report.models import HOSTILE
@@ -66,7 +67,7 @@ def test_plotly_accepts_every_chart_on_the_page_and_in_present_mode():
 
 def test_the_report_holds_every_table_of_the_validity_page():
     held = {table.title: table.data for table in report().tables}
-    shown = [named(section, SAMPLES[0].instrument) for section in validity_sections(SAMPLES, QUICK)]
+    shown = [named(section, Naming(SAMPLES[0].instrument)) for section in validity_sections(SAMPLES, QUICK)]
     on_screen = [table for section in shown for table in section.tables]
     assert len(on_screen) > 10
     for table in on_screen:

@@ -18,6 +18,7 @@ from psycore.report.document import document_blocks
 from psycore.report.formats import render_report
 from psycore.report.slides import condensed
 from psycore.results import Bars, Heatmap, Section, Table, Threshold
+from psycore.survey.quoting import Naming
 from psycore.validity.analysis import analyse_sample
 from psycore.validity.comparison.options import ComparisonOptions
 from psycore.validity.factors.model_fit import judge_fit
@@ -58,7 +59,7 @@ def test_tables_give_full_names_and_charts_the_wording():
 def test_a_name_that_is_another_construct_s_id_is_not_used():
     confusing = instrument_of(replace(MODELS["tam"], labels={"PU": "EOU", "EOU": "Ease"}))
     section = Section("", "", "", tables=(Table("", pd.DataFrame({"Path": ["PU → PI", "EOU → PI"]})),))
-    assert named(section, confusing).tables[0].data["Path"].tolist() == ["PU → PI", "EOU → PI"]
+    assert named(section, Naming(confusing)).tables[0].data["Path"].tolist() == ["PU → PI", "EOU → PI"]
 
 
 def test_a_heywood_case_names_the_constructs():

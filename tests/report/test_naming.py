@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from psycore import Hypothesis, Provenance
 from psycore.collect.api import collect_plan
 from psycore.collect.plan import RunPlan
 from psycore.collect.twins import Twins
@@ -12,7 +13,7 @@ from psycore.llm.endpoint import Endpoint
 from psycore.report.building import build_report
 from psycore.survey.instrument import Instrument
 from psycore.survey.items import Item
-from psycore.survey.quoting import with_items_quoted
+from psycore.survey.quoting import Naming, with_items_quoted
 from psycore.validity.settings import AnalysisSettings
 from tests.pls.cases import simulated
 
@@ -23,13 +24,14 @@ WORDED = Instrument("Q", (), standalone=(Item("Q1", "Tasty"), Item("Q1.2", "Chea
     ("text", "quoted"),
     [
         ("Q1.2 is under Q1. Reword Q1.", "Q1.2 (“Cheap”) is under Q1 (“Tasty”). Reword Q1."),
+        ("The lowest is 0.4 (Q1).", "The lowest is 0.4 (Q1 “Tasty”)."),
         ("is", "is (“Quick”)"),
         ("Q1 (“Tasty”) and Q10", None),
         ("Q1, Q1.2 and Q3", None),
     ],
 )
 def test_one_or_two_items_are_quoted_once(text, quoted):
-    assert with_items_quoted(text, WORDED) == (quoted or text)
+    assert with_items_quoted(text, Naming(WORDED)) == (quoted or text)
 
 
 @pytest.fixture
@@ -45,6 +47,23 @@ def test_a_report_calls_a_coded_variable_by_its_title(people):
     said += [each.text for section in report.sections for each in section.findings]
     said += [table.note + table.data.to_csv() for table in report.tables]
     assert not [text for text in said if "Q77" in text] and report.diagrams[0].labels["Q77"] == "Gender"
+
+
+def test_a_hypothesis_or_a_sample_is_not_taken_for_the_item_or_the_variable_with_its_name(tam):
+    stated = (Hypothesis("H1", ("PU", "PI"), "-"), Hypothesis("H2", ("EOU", "PI"), "+"))
+    instrument = replace(tam.renamed(items={"PU1": "H1", "EOU1": "T1", "EOU2": "T2"}), hypotheses=stated)
+    samples = [
+        replace(
+            simulated(instrument, 80, seed=seed, groups=pd.DataFrame({"H2": [1, 2] * 40})),
+            name=name,
+            provenance=Provenance("human"),
+        ).recording(variable_wording={"H2": "Do you own a car?"})
+        for seed, name in enumerate(("T1", "Wave T2"))
+    ]
+    report = build_report(samples, settings=AnalysisSettings(resamples=50, permutations=50))
+    findings = {each.key: [f"{f.subject}: {f.text}" for f in each.findings] for each in report.sections}
+    assert findings["hypotheses"] == [": Supported in both samples: H2.", ": Not supported: H1 in both samples."]
+    assert [each.partition(":")[0] for each in findings["demographics"]] == ["T1", "Wave T2"]
 
 
 def test_the_parts_of_a_higher_order_construct_cost_no_item_its_wording(people):

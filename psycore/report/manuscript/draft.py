@@ -72,14 +72,15 @@ class Manuscript:
         With `hold`, those wait for the next paragraph.
         """
         flat = [text for each in sentences for text in ([each] if isinstance(each, str) else each) if text]
-        self.blocks += [Text(" ".join(sentence(with_titles(text, self.inputs.titles)) for text in flat))] * bool(flat)
+        titled = (with_titles(text, self.inputs.naming.titles) for text in flat)
+        self.blocks += [Text(" ".join(map(sentence, titled)))] * bool(flat)
         if not hold:
             self.blocks += self._waiting
             self._waiting = []
 
     def table(self, table: Table) -> str:
         """What to call a table, which follows the next paragraph."""
-        table = replace(table, note=with_titles(table.note, self.inputs.titles))
+        table = replace(table, note=with_titles(table.note, self.inputs.naming.titles))
         self._waiting.append(block := NumberedTable(self._next_number(NumberedTable), table))
         return f"Table {block.number}"
 
@@ -88,8 +89,8 @@ class Manuscript:
         self._waiting.append(
             block := Figure(
                 self._next_number(Figure),
-                titled_diagram(diagram, self.inputs.titles),
-                with_titles(note, self.inputs.titles),
+                titled_diagram(diagram, self.inputs.naming.titles),
+                with_titles(note, self.inputs.naming.titles),
             )
         )
         return f"Figure {block.number}"

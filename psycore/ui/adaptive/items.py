@@ -7,6 +7,7 @@ from psycore.irt.bank import ItemBank
 from psycore.irt.description import information_section, item_section, map_section, overview_section
 from psycore.irt.fit_section import fit_section
 from psycore.study.store import Study
+from psycore.survey.quoting import Naming
 from psycore.ui.cached_work import computed
 from psycore.ui.kept_widgets import kept
 from psycore.ui.sections import show_section
@@ -30,6 +31,6 @@ def show_items(study: Study | None, bank: ItemBank) -> None:
         if view == "Each item":
             show_section(computed("Drawing the curves", item_section, bank, item))
         elif view == "People and items":
-            show_section(named(computed("Drawing the map", map_section, bank, trait), bank.instrument))
+            show_section(named(computed("Drawing the map", map_section, bank, trait), Naming(bank.instrument)))
         else:
-            show_section(named(computed("Describing the bank", _WHOLE_BANK[view], bank), bank.instrument))
+            show_section(named(computed("Describing the bank", _WHOLE_BANK[view], bank), Naming(bank.instrument)))

@@ -21,6 +21,7 @@ from psycore.study.runs import answers_of, check_resumable, delete_run, deliver,
 from psycore.study.store import Study
 from psycore.survey.collection import collection_record
 from psycore.survey.description import distributions_section
+from psycore.survey.quoting import Naming
 from psycore.survey.sample_csv import sample_csv
 from psycore.ui.buttons import action_button
 from psycore.ui.collect.people import ALLOWED
@@ -232,5 +233,5 @@ def _charts(study: Study, run: Run, version: Hashable) -> list[Chart]:
         return []
     if (record := collection_record(sample)) and record.twins:
         sample = sample.without(set(sample.instrument.items) - set(record.twins.predicted))
-    answers = named(distributions_section(sample), sample.instrument).charts[:1]
+    answers = named(distributions_section(sample), Naming(sample.instrument)).charts[:1]
     return [chart for chart in (*answers, reliability_so_far(sample)) if chart]

@@ -53,7 +53,7 @@ def show_exploration(study: Study, entry: Entry, inputs: Inputs) -> None:
         )
     offer_undo(study)
     (section,) = computed("Finding factors", entry.run, inputs)
-    show_section(named(section, inputs.instrument, inputs.titles))
+    show_section(named(section, inputs.naming))
     if not section.tables:
         return
     key = f"efa-{study.id}-preview"

@@ -34,7 +34,7 @@ def show_invariance(study: Study, entry: Entry, inputs: Inputs) -> None:
         st.info("Choose the variable whose groups you want to compare.")
         return
     (section,) = computed("Testing invariance", entry.run, inputs)
-    show_section(named(section, inputs.instrument, inputs.titles), dict(inputs.colours))
+    show_section(named(section, inputs.naming), dict(inputs.colours))
     released = [pair for pair in options.released if pair[0] in factor_items(inputs.instrument)]
     suspects = []
     if section.tables:

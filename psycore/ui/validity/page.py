@@ -68,7 +68,7 @@ class _View:
 
     def section(self, key: str) -> Section:
         (section,) = computed(f"Working on {_ENTRIES[key].title}", _ENTRIES[key].run, self.inputs)
-        return named(section, self.inputs.instrument, self.inputs.titles)
+        return named(section, self.inputs.naming)
 
     def show(self, key: str) -> None:
         if key == "checklist":
@@ -132,10 +132,10 @@ def _scorecard(view: _View) -> None:
     st.markdown(f"{literal(card.meaning)} Click a verdict for its reason.", help=definitions(card.topics))
     show_matrix(card)
     if len(analysis.samples) == 1:
-        show_reasons(card)
+        show_reasons(card, view.inputs.naming)
     show_findings(merged(sample.finding for sample in analysis.failed))
     sample = view.sample("diagram")
-    diagram = titled_diagram(judged_diagram(analysis, sample), view.inputs.titles)
+    diagram = titled_diagram(judged_diagram(analysis, sample), view.inputs.naming.titles)
     diagram = replace(diagram, positions={name: (x, y) for name, x, y in view.inputs.layout})
     show_chart(diagram, key="scorecard-diagram")
     _downloads(analysis, diagram, sample.label)

@@ -8,6 +8,7 @@ from psycore.figures.marks import VERDICT_FILLS
 from psycore.figures.naming import quoting
 from psycore.results import Finding
 from psycore.results.glossary import terms_in
+from psycore.survey.quoting import Naming
 from psycore.ui.sections import STATUS_ICONS, definitions, show_findings
 from psycore.ui.text import literal
 from psycore.validity.scorecard import QUESTIONS, Scorecard
@@ -81,8 +82,7 @@ def _grid(
                     st.markdown(text, help=definitions(terms_in(verdict.reason)) or None)
 
 
-def show_reasons(card: Scorecard) -> None:
+def show_reasons(card: Scorecard, naming: Naming) -> None:
     """The reason for each miss of a lone sample, which has the room for them."""
     misses = [(topic, each) for (_, topic), each in card.cells.items() if each.status in ("fail", "caution")]
-    instrument = card.analysis.instrument
-    show_findings(quoting(Finding(verdict.reason, verdict.status, topic), instrument) for topic, verdict in misses)
+    show_findings(quoting(Finding(verdict.reason, verdict.status, topic), naming) for topic, verdict in misses)
