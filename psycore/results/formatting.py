@@ -44,6 +44,12 @@ def told_from(value: float, limit: float, decimals: int) -> str:
     return f"{value:.{next(telling, decimals)}f}"
 
 
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """Two values that a sentence compares, with the two to five decimals that show which is larger."""
+    decimals = next((places for places in range(2, 6) if abs(first - second) > 10**-places), 5)
+    return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"
+
+
 def table_text(table: Table) -> pd.DataFrame:
     """The table with each cell as the text to show."""
     texts = {}

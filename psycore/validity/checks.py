@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from psycore.errors import PsycoreError, counted, listed
+from psycore.results.formatting import told_apart
 from psycore.sem.diagnostics import contrary_items
 from psycore.sem.pls import PlsFit
 from psycore.sem.prediction import Prediction
@@ -122,10 +123,7 @@ def fornell_larcker(fit: PlsFit, ave: pd.Series | None = None, correlations: pd.
     pairs, parts, narrowest = np.argwhere(np.triu(_rivals(fit)) & np.isfinite(margins)), {}, ""
     for a, b in pairs[margins[tuple(pairs.T)].argsort()].tolist():
         own, other = (a, b) if roots[a] <= roots[b] else (b, a)
-        decimals = 3 if abs(margins[a, b]) < 0.01 else 2
-        figures = (
-            f"√AVE {number(roots[own], decimals=decimals)}, correlation {number(between[a, b], decimals=decimals)}"
-        )
+        figures = "√AVE {}, correlation {}".format(*told_apart(roots[own], between[a, b]))
         if margins[a, b] > 0:
             check = Check(
                 criterion, "pass", f"{names[own]} is closer to its own items than to {names[other]} ({figures})"
@@ -161,9 +159,9 @@ def cross_loadings(fit: PlsFit) -> list[Check]:
         if sizes[place, own] >= sizes[place, other]:
             parts[item] = Check(criterion, "pass", f"{item} loads highest on its own construct")
             continue
-        decimals = 3 if sizes[place, other] - sizes[place, own] < 0.01 else 2
-        there, here = (f"{names[model.nodes[k]]} ({number(sizes[place, k], decimals=decimals)})" for k in (other, own))
-        reason, miss = f"{item} is closer to {there} than to {here}", "Loading highest on another construct"
+        there, here = told_apart(sizes[place, other], sizes[place, own])
+        reason = f"{item} is closer to {names[model.nodes[other]]} ({there}) than to {names[model.nodes[own]]} ({here})"
+        miss = "Loading highest on another construct"
         parts[item] = Check(criterion, "fail", reason, miss=miss, value=sizes[place, other])
     return criterion.of_parts(parts, "Each item loads highest on its own construct")
 

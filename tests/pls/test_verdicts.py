@@ -17,6 +17,7 @@ from psycore.survey.items import Construct, Item
 from psycore.survey.model import Hypothesis
 from psycore.survey.responses import Responses
 from psycore.validity.analysis import analyse
+from psycore.validity.checks import fornell_larcker
 from psycore.validity.panels import validity_sections
 from psycore.validity.reviewer.topics import reviewer_sections
 from psycore.validity.settings import AnalysisSettings
@@ -194,3 +195,20 @@ def contradictions(seed):
 @pytest.mark.parametrize("seed", range(16))
 def test_no_sentence_contradicts_its_numbers(seed):
     assert list(contradictions(seed)) == []
+
+
+@pytest.mark.parametrize(
+    ("correlation", "figures"),
+    [
+        (0.68, "√AVE 0.51, correlation 0.68"),
+        (0.512, "√AVE 0.509, correlation 0.512"),
+        (0.5094, "√AVE 0.5091, correlation 0.5094"),
+    ],
+)
+def test_a_narrow_miss_shows_the_decimals_that_make_it_one(correlation, figures):
+    ave = pd.Series({"A": 0.5091**2, "B": 0.8})
+    between = pd.DataFrame([[1, correlation], [correlation, 1]], ["A", "B"], ["A", "B"])
+    answers = pd.DataFrame(np.random.default_rng(1).integers(1, 6, (60, 4)), columns=["A1", "A2", "B1", "B2"])
+    constructs = tuple(Construct(c, (Item(f"{c}1"), Item(f"{c}2"))) for c in "AB")
+    (check,) = fornell_larcker(fit_pls(Responses(Instrument("t", constructs, (), Scale(1, 5)), answers)), ave, between)
+    assert check.reason == f"A is closer to B than to its own items ({figures})"
