@@ -30,6 +30,7 @@ _LONGEST_NAME = 4
 _FEW = 12
 _TOP = 200
 _LONG = 5000
+_WORTH_THREADS = 50_000
 _DECIMAL_COMMA = r"^[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+|\d{4,},\d+)$"
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
@@ -51,7 +52,7 @@ def check_size(rows: int, columns: int, *, workbook: bool = False) -> None:
 
 def in_threads(work: Callable[[Any], Result], columns: Iterable[Any], rows: int) -> list[Result]:
     """The result for each column. Arrow and NumPy release the interpreter, which pays for long columns."""
-    if rows < _LONG:
+    if rows < _WORTH_THREADS:
         return list(map(work, columns))
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         return list(pool.map(work, columns))
