@@ -208,7 +208,5 @@ def test_no_sentence_contradicts_its_numbers(seed):
 def test_a_narrow_miss_shows_the_decimals_that_make_it_one(correlation, figures):
     ave = pd.Series({"A": 0.5091**2, "B": 0.8})
     between = pd.DataFrame([[1, correlation], [correlation, 1]], ["A", "B"], ["A", "B"])
-    answers = pd.DataFrame(np.random.default_rng(1).integers(1, 6, (60, 4)), columns=["A1", "A2", "B1", "B2"])
-    constructs = tuple(Construct(c, (Item(f"{c}1"), Item(f"{c}2"))) for c in "AB")
-    (check,) = fornell_larcker(fit_pls(Responses(Instrument("t", constructs, (), Scale(1, 5)), answers)), ave, between)
+    (check,) = fornell_larcker(fit_pls(fault("nearly_constant_item")), ave, between)
     assert check.reason == f"A is closer to B than to its own items ({figures})"
